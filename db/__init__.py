@@ -1,0 +1,1 @@
+"""Private: the schema, its migrations, state transitions and the blob store."""

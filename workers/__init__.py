@@ -1,0 +1,1 @@
+"""Private: the Celery worker, dispatch, GPU pinning and the build process."""
