@@ -1,0 +1,218 @@
+"""How a model is to be built: the options, read from what users type and stored in one canonical form."""
+
+import difflib
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields, replace
+from itertools import zip_longest
+from typing import Any, Literal, Self
+
+from trtfarm import quantities
+from trtfarm.profiles import Profile, ShapeRange, make_profile, parse_shapes
+
+SHAPE_FLAGS = ("min_shapes", "opt_shapes", "max_shapes", "shapes")
+FILE_OPTIONS = ("verify_inputs", "verify_outputs")
+_VERIFY_OPTIONS = (*FILE_OPTIONS, "verify_rtol", "verify_atol")
+# These decide whether an engine is accepted, and never what is in it.
+_NOT_IN_KEY = frozenset({"verify", *_VERIFY_OPTIONS, "timeout"})
+
+
+class InputError(ValueError):
+    """The command is wrong as it was given, and nothing has been done."""
+
+
+class OptionError(InputError):
+    """Every bad option of one model, as pairs of its key and what is wrong."""
+
+    def __init__(self, problems: Iterable[tuple[str, str]]) -> None:
+        self.problems = list(problems)
+        super().__init__("\n".join(f"--{key.replace('_', '-')}: {message}" for key, message in self.problems))
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    """A default here never changes: stored options and build keys leave defaults out."""
+
+    precision: Literal["fp32", "fp16", "bf16"] | None = None  # None: as the model is typed
+    keep_fp32: tuple[str, ...] = ()  # globs of node names
+    profiles: tuple[Profile, ...] = ()
+    importer: Literal["auto", "builtin", "nvidia"] = "auto"
+    workspace: int | None = None  # bytes
+    optimization_level: int | None = None
+    tf32: bool = True
+    version_compatible: bool = False
+    hardware_compatibility: Literal["none", "ampere_plus", "same_compute_capability"] = "none"
+    plugins: tuple[str, ...] = ()  # file names of libraries that a worker must have loaded
+    timeout: float | None = None  # seconds
+    verify: bool = False
+    verify_inputs: str | None = None  # an .npz file: its path, or its digest once the farm has stored it
+    verify_outputs: str | None = None
+    verify_rtol: float | None = None
+    verify_atol: float | None = None
+
+    @classmethod
+    def parse(cls, **flags: object) -> Self:
+        """Read flags as users type them. None and an empty list mean that a flag was not given."""
+        given = given_flags(flags)
+        shapes = {key: given.pop(key) for key in (*SHAPE_FLAGS, "profiles") if key in given}
+        values, problems = read_flags(given, _READERS, known=FLAGS)
+        values["profiles"] = _read_profiles(shapes, problems)
+        if not problems:
+            problems = _conflicts(values)
+        if problems:
+            raise OptionError(problems)
+        values.setdefault("verify", any(key in values for key in _VERIFY_OPTIONS))
+        return cls(**values)
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain data, with sorted keys and no defaults."""
+        data = {}
+        for field in sorted(fields(self), key=lambda field: field.name):
+            value = getattr(self, field.name)
+            if value == field.default:
+                continue
+            if field.name == "profiles":
+                value = [
+                    {r.name: {"max": [*r.max], "min": [*r.min], "opt": [*r.opt]} for r in profile.ranges}
+                    for profile in self.profiles
+                ]
+            data[field.name] = sorted(value) if isinstance(value, tuple) else value
+        return data
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        """The reverse of `to_json`. It checks as much as `parse`, since the data may come from a client."""
+        if unknown := sorted(data.keys() - {field.name for field in fields(cls)}):
+            raise OptionError((key, "this release of trtfarm has no such option: upgrade it") for key in unknown)
+        flags = dict(data)
+        if flags.get("workspace") is not None:
+            flags["workspace"] = f"{flags['workspace']}B"
+        try:
+            flags["profiles"] = [
+                {f"{kind}_shapes": {name: r[kind] for name, r in profile.items()} for kind in ("min", "opt", "max")}
+                for profile in data.get("profiles", ())
+            ]
+        except (AttributeError, KeyError, TypeError):
+            raise OptionError([("profiles", "expected a list of {input: {min, opt, max}}")]) from None
+        return cls.parse(**flags)
+
+    def key(self) -> dict[str, Any]:
+        """The part of `to_json` that shapes the engine, and so enters the build key."""
+        return {name: value for name, value in self.to_json().items() if name not in _NOT_IN_KEY}
+
+    def files(self) -> dict[str, str]:
+        """The options that name a file, which must be stored with the recipe."""
+        return {name: value for name in FILE_OPTIONS if (value := getattr(self, name)) is not None}
+
+    def with_files(self, locate: Callable[[str], str]) -> Self:
+        """A copy with each file named anew: a path by its digest, or a digest by a path."""
+        changes: dict[str, Any] = {name: locate(value) for name, value in self.files().items()}
+        return replace(self, **changes)
+
+
+def given_flags(flags: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in flags.items() if value not in (None, [], ())}
+
+
+def read_flags(
+    flags: Mapping[str, object], readers: Mapping[str, Callable[[object], object]], *, known: Iterable[str]
+) -> tuple[dict[str, Any], list[tuple[str, str]]]:
+    """The values that their readers accept, and a problem for each of the others."""
+    values, problems = {}, []
+    for key, value in flags.items():
+        if key not in readers:
+            problems.append((key, unknown_key(key, known)))
+            continue
+        try:
+            values[key] = readers[key](value)
+        except ValueError as error:
+            problems.append((key, str(error)))
+    return values, problems
+
+
+def unknown_key(key: str, known: Iterable[str]) -> str:
+    keys = sorted(known)
+    close = difflib.get_close_matches(key.lower(), keys, n=1)
+    return f"unknown key; did you mean {close[0]}?" if close else f"unknown key; the keys are {', '.join(keys)}"
+
+
+def _read_profiles(flags: Mapping[str, object], problems: list[tuple[str, str]]) -> tuple[Profile, ...]:
+    """Several profiles are written as a list of `profiles`, or by giving each shape flag once for each."""
+    if "profiles" in flags:
+        groups = flags["profiles"]
+        if len(flags) > 1:
+            problems.append(("profiles", "give profiles or shapes, not both"))
+            return ()
+        if not isinstance(groups, list | tuple) or not all(isinstance(group, Mapping) and group for group in groups):
+            problems.append(("profiles", "expected a list, each item with min_shapes, opt_shapes and max_shapes"))
+            return ()
+    else:
+        columns = [value if isinstance(value, list | tuple) else [value] for value in flags.values()]
+        if len({len(column) for column in columns}) > 1:
+            problems.append((next(iter(flags)), "for several profiles, give each shape flag once for each profile"))
+            return ()
+        groups = [dict(zip(flags, row, strict=True)) for row in zip_longest(*columns)]
+    profiles = []
+    for group in groups:
+        shapes, found = read_flags(group, dict.fromkeys(SHAPE_FLAGS, parse_shapes), known=SHAPE_FLAGS)
+        if "shapes" in group and len(shapes) > 1:
+            found.append(("shapes", "give fixed shapes, or min, opt and max shapes, not both"))
+        if not found:
+            best = shapes.get("shapes") or shapes.get("opt_shapes", {})
+            try:
+                profiles.append(make_profile(shapes.get("min_shapes", {}), best, shapes.get("max_shapes", {})))
+            except ValueError as error:
+                found.append((next(iter(group)), str(error)))
+        problems += [("profiles", f"{key}: {message}") for key, message in found] if "profiles" in flags else found
+    return tuple(profiles)
+
+
+def _conflicts(values: Mapping[str, Any]) -> list[tuple[str, str]]:
+    problems = []
+    if "keep_fp32" in values and values.get("precision") is None:
+        problems.append(("keep_fp32", "it spares nodes from a lower precision, so it needs precision fp16 or bf16"))
+    if "verify_outputs" in values and "verify_inputs" not in values:
+        problems.append(("verify_outputs", "expected outputs need the inputs that give them, in verify_inputs"))
+    if values.get("verify") is False:
+        problems += [(key, "it has no effect while verify is off") for key in _VERIFY_OPTIONS if key in values]
+    if values.get("timeout") == 0:
+        problems.append(("timeout", "it must be more than zero"))
+    return problems
+
+
+def _choice(*choices: str, **aliases: str) -> Callable[[object], str]:
+    spellings = {choice.replace("_", ""): choice for choice in choices} | aliases
+    return lambda value: quantities.parse_choice(value, spellings)
+
+
+def _file(value: object) -> str:
+    return quantities.parse_text(os.fspath(value) if isinstance(value, os.PathLike) else value)
+
+
+def _plugins(value: object) -> tuple[str, ...]:
+    names = quantities.parse_texts(value)
+    if any("/" in name or "\\" in name for name in names):
+        raise ValueError("name a plugin library by its file name, as in libwarp.so: only a worker is given its path")
+    return names
+
+
+_READERS: dict[str, Callable[[object], object]] = {
+    "precision": _choice("fp32", "fp16", "bf16"),
+    "keep_fp32": quantities.parse_texts,
+    "importer": _choice("auto", "builtin", "nvidia"),
+    "workspace": quantities.parse_size,
+    "optimization_level": lambda value: quantities.parse_level(value, 5),
+    "tf32": quantities.parse_switch,
+    "version_compatible": quantities.parse_switch,
+    "hardware_compatibility": _choice("none", "ampere_plus", "same_compute_capability", **{"ampere+": "ampere_plus"}),
+    "plugins": _plugins,
+    "timeout": quantities.parse_duration,
+    "verify": quantities.parse_switch,
+    "verify_inputs": _file,
+    "verify_outputs": _file,
+    "verify_rtol": quantities.parse_number,
+    "verify_atol": quantities.parse_number,
+}
+FLAGS = (*_READERS, *SHAPE_FLAGS, "profiles")
+
+__all__ = ["BuildOptions", "InputError", "OptionError", "Profile", "ShapeRange"]
