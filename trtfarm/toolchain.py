@@ -1,12 +1,44 @@
 """Which TensorRT is installed, found without loading it."""
 
 import os
+from importlib import metadata
 from importlib.util import find_spec
+from pathlib import Path
+from platform import machine
 
 MODULES = {"rtx": "tensorrt_rtx", "datacenter": "tensorrt"}
 
 
-def selected_module() -> str:
-    """The build that `TRTFARM_TENSORRT` names, or else the datacenter build where it is installed."""
-    choice = os.environ.get("TRTFARM_TENSORRT") or ("datacenter" if find_spec("tensorrt") else "rtx")
+class ToolchainError(Exception):
+    """TensorRT, or a plugin library, cannot be loaded here."""
+
+
+def selected_module(choice: str | None = None) -> str:
+    """The build that `choice` or `TRTFARM_TENSORRT` names, or else the datacenter build where it is installed."""
+    choice = choice or os.environ.get("TRTFARM_TENSORRT") or ("datacenter" if find_spec("tensorrt") else "rtx")
+    if choice.lower() not in MODULES:
+        raise ToolchainError(f"TRTFARM_TENSORRT is {choice!r}. Set it to rtx or datacenter.")
     return MODULES[choice.lower()]
+
+
+def name(module: str, version: str) -> str:
+    return f"{module.replace('_', '-')}-{version}"
+
+
+def installed_name(choice: str | None = None) -> str | None:
+    """The toolchain's name according to its package, or None where TensorRT came without one."""
+    module = selected_module(choice)
+    spec = find_spec(module)
+    if spec is None or spec.origin is None:
+        return None
+    # Only metadata that lies beside the module describes it: another release may be further down the path.
+    beside = [str(Path(spec.origin).parent.parent)]
+    for package in (f"{module}_cu13", f"{module}_cu12", module):
+        for distribution in metadata.distributions(name=package, path=beside):
+            return name(module, distribution.version)
+    return None
+
+
+def platform() -> str:
+    """Engines do not move between platforms, and a Jetson is not an Arm server."""
+    return "jetson" if Path("/etc/nv_tegra_release").exists() else machine()

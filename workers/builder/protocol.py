@@ -1,0 +1,137 @@
+"""What a build process is asked, and what it answers. `dataclasses.asdict` turns each answer into JSON."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+from trtfarm.diagnostics import Code, Diagnostic
+from trtfarm.options import BuildOptions
+
+PORTABLE = "portable"
+
+Shape = tuple[int, ...]
+
+
+class Outcome(StrEnum):
+    """How one attempt ended. Only the last group is worth another attempt."""
+
+    SUCCEEDED = "succeeded"
+    SUPPORTED = "supported"  # A check found nothing in the way.
+    UNSUPPORTED = "unsupported"
+    FAILED = "failed"
+    TIMED_OUT = "timed-out"
+    CANCELLED = "cancelled"
+
+    CRASHED = "crashed"
+    OUT_OF_MEMORY = "out-of-memory"
+    HOST_ERROR = "host-error"  # The host's fault, such as a full disk.
+    GPU_FAILED = "gpu-failed"
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    """One build or, with no `engine`, one check. External data lies beside `model`."""
+
+    model: Path
+    options: BuildOptions = field(default_factory=BuildOptions)
+    engine: Path | None = None
+    gpu_arch: str = PORTABLE
+    # `.npz` files that verification uses in place of seeded inputs and of ONNX Runtime's outputs.
+    verify_inputs: Path | None = None
+    verify_outputs: Path | None = None
+    # The build starts from the union of `timing_caches`, and writes that with its own timings to `new_timing_cache`.
+    timing_caches: tuple[Path, ...] = ()
+    new_timing_cache: Path | None = None
+
+
+@dataclass(frozen=True)
+class Range:
+    """What one optimization profile allows an input: its shapes or, for a shape tensor, its values."""
+
+    min: Shape
+    opt: Shape
+    max: Shape
+
+
+@dataclass(frozen=True)
+class TensorSpec:
+    """An engine's input or output. `type` is NumPy's name for it, and -1 is a dynamic dimension."""
+
+    name: str
+    type: str
+    shape: Shape
+    profiles: tuple[Range, ...] = ()
+    is_shape_tensor: bool = False
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What the engine (`gpu`) or its network (`cpu`) was compared with, or else why nothing was."""
+
+    verified: Literal["gpu", "cpu", "no"] = "no"
+    reason: str | None = None
+    reference: Literal["onnxruntime", "stored"] | None = None
+    max_abs_error: float | None = None
+    max_rel_error: float | None = None
+    latency_ms: float | None = None
+    gpu: str | None = None
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    """The engine file exists, whole, if and only if the outcome is `succeeded`."""
+
+    outcome: Outcome
+    error: str | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
+    unchecked: int = 0
+    operators: dict[str, int] = field(default_factory=dict)
+    importer: Literal["builtin", "nvidia"] | None = None
+    importer_version: int | None = None
+    inputs: tuple[TensorSpec, ...] = ()
+    outputs: tuple[TensorSpec, ...] = ()
+    engine_bytes: int = 0
+    verification: Verification = Verification()
+    build_seconds: float = 0.0
+    peak_memory: int = 0
+
+    @property
+    def may_be_gpu_fault(self) -> bool:
+        in_tensorrt = any(found.code in (Code.BUILDER_ERROR, Code.MISMATCH) for found in self.diagnostics)
+        return in_tensorrt or self.outcome in (Outcome.CRASHED, Outcome.TIMED_OUT)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The first request to each child, which it answers with a `ToolchainInfo`."""
+
+    gpu_arch: str | None = None
+    plugins: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A plugin library that a worker loaded. Recipes name it by `name`, its file's name."""
+
+    name: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class ToolchainInfo:
+    """The TensorRT that a build process loaded."""
+
+    name: str
+    flavor: Literal["rtx", "datacenter"]
+    version: str
+    platform: str
+    # Every architecture that it can build for here, the default first. Empty where it lacks the GPU that it needs.
+    gpu_archs: tuple[str, ...]
+    importer_version: int
+    plugins: tuple[Plugin, ...] = ()
+
+    @property
+    def times_kernels(self) -> bool:
+        """If so, it needs a GPU to itself for each build, and gains from a timing cache."""
+        return self.flavor == "datacenter"

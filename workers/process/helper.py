@@ -1,0 +1,79 @@
+"""The program that loads TensorRT once, and forks a child whenever its worker needs one.
+
+It never creates a builder and never touches CUDA, which a fork would not survive. Its life hangs on its socket to the
+worker, and its child's life on its own.
+"""
+
+import ctypes
+import faulthandler
+import gc
+import os
+import resource
+import signal
+import socket
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NoReturn
+
+from trtfarm.toolchain import ToolchainError
+from trtfarm.workers.process.child import FORK, STATUS
+
+PR_SET_PDEATHSIG = 1
+
+Handler = Callable[[object, Callable[[str], None]], object]
+
+
+def main(control: socket.socket) -> None:
+    faulthandler.enable()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A builder's core file is gigabytes, in the user's folder.
+    gc.disable()
+    try:
+        from trtfarm.workers.builder.service import handle
+    except (ImportError, OSError, ToolchainError) as error:
+        sys.exit(str(error))
+    # The collector would otherwise write to every loaded object, and each child would copy their pages.
+    gc.freeze()
+    gc.enable()
+
+    helper, child = os.getpid(), 0
+    while True:
+        command, descriptors, _, _ = socket.recv_fds(control, 1, 1)
+        if not command:
+            return
+        if command == FORK:
+            child = os.fork()
+            if child == 0:
+                control.close()
+                serve(Connection(descriptors[0]), handle, helper)
+            os.close(descriptors[0])
+        else:
+            os.kill(child, signal.SIGKILL)
+            control.sendall(STATUS.pack(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])))
+
+
+def serve(channel: Connection, handle: Handler, helper: int) -> NoReturn:
+    """Answer requests until the worker hangs up."""
+    try:
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        if os.getppid() == helper:
+            with suppress(OSError):  # If the host runs out of memory, the kernel should take the build, not the worker.
+                Path("/proc/self/oom_score_adj").write_text("1000")
+            channel.send(os.getpid())
+            while True:
+                channel.send(handle(channel.recv(), channel.send))
+    except (EOFError, ConnectionError):
+        pass
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    with suppress(ConnectionError):
+        main(socket.socket(fileno=int(sys.argv[1])))
+    os._exit(0)

@@ -1,0 +1,246 @@
+"""Hands requests to a child, and holds it to its deadline and its memory cap."""
+
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+from trtfarm.toolchain import ToolchainError
+from trtfarm.workers import gpus
+from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome, Setup, ToolchainInfo
+from trtfarm.workers.process.child import Child, Helper
+
+MIB = 1 << 20
+POLL_SECONDS = 0.05
+START_SECONDS = 600
+LAST_LINES = 12
+LONGEST_LINE = 1 << 16
+
+# A child is used again only while nothing has gone wrong in TensorRT, and it has not grown old or large.
+REUSED_AFTER = frozenset({Outcome.SUCCEEDED, Outcome.SUPPORTED})
+REUSED_BUILDS = 100
+REUSED_MEMORY = 512 * MIB
+
+Callback = Callable[[str], None]
+
+
+class _Stopped(Exception):
+    """The child gave no answer."""
+
+    def __init__(self, outcome: Outcome, cause: str) -> None:
+        super().__init__(cause)
+        self.outcome = outcome
+
+
+@dataclass
+class _Watch:
+    """The limits and the listeners of one request, and what has been seen of it."""
+
+    timeout: float | None = None
+    memory_limit: int | None = None
+    on_log: Callback | None = None
+    on_phase: Callback | None = None
+    cancel: threading.Event | None = None
+    peak_memory: int = 0
+    last_lines: deque[str] = field(default_factory=lambda: deque(maxlen=LAST_LINES))
+    unfinished: bytes = b""
+
+    def log(self, data: bytes, *, last: bool = False) -> None:
+        data = self.unfinished + data
+        end = len(data) if last or len(data) > LONGEST_LINE else data.rfind(b"\n") + 1
+        text, self.unfinished = data[:end].decode(errors="replace"), data[end:]
+        # Python's crash report ends on a long list of modules, which would crowd out the cause.
+        self.last_lines += (line[:500] for line in text.splitlines() if line and not line.startswith("Extension mod"))
+        if text and self.on_log:
+            self.on_log(text)
+
+    def enforce(self, seconds: float, memory: int) -> None:
+        self.peak_memory = max(self.peak_memory, memory)
+        if self.timeout is not None and seconds > self.timeout:
+            raise _Stopped(
+                Outcome.TIMED_OUT, f"The build passed its time limit of {self.timeout:g} s. Raise --timeout."
+            )
+        if self.memory_limit is not None and memory > self.memory_limit:
+            raise _Stopped(Outcome.OUT_OF_MEMORY, f"The build passed its memory cap of {self.memory_limit // MIB} MiB.")
+
+    def explain(self, cause: object) -> str:
+        return "\n".join([f"{cause} Its last lines:" if self.last_lines else str(cause), *self.last_lines])
+
+
+class BuildProcess:
+    """One slot's builder: it sees only `gpu`, and serves one request at a time. It warms up in the background."""
+
+    def __init__(self, gpu: gpus.Gpu | None = None, plugins: Sequence[Path] = (), tensorrt: str | None = None) -> None:
+        self.gpu = gpu
+        self._setup = Setup(gpu.arch if gpu else None, tuple(path.absolute() for path in plugins))
+        self._environment = {gpus.VISIBLE: gpu.uuid if gpu else ""}
+        if tensorrt:
+            self._environment["TRTFARM_TENSORRT"] = tensorrt
+        self._helper = Helper(self._environment)
+        self._child: Child | None = None
+        self._info: ToolchainInfo | None = None
+        self._busy = threading.RLock()
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Kill the helper and its child. A request in flight, in another thread, ends as cancelled."""
+        self._closed = True
+        with self._busy:
+            self._retire()
+            self._helper.close()
+
+    def describe(self) -> ToolchainInfo:
+        with self._busy:
+            if self._info is None:
+                watch = _Watch()
+                try:
+                    self._ready_child(watch)
+                except _Stopped as stop:
+                    raise ToolchainError(watch.explain(f"TensorRT could not be started. {stop}")) from None
+            assert self._info is not None
+            return self._info
+
+    def run(
+        self,
+        request: BuildRequest,
+        *,
+        timeout: float | None = None,
+        memory_limit: int | None = None,
+        on_log: Callback | None = None,
+        on_phase: Callback | None = None,
+        cancel: threading.Event | None = None,
+    ) -> BuildResult:
+        """Build or check one model. Callbacks run in this thread, and an exception in one kills the build."""
+        result = None
+        try:
+            with self._busy:
+                result = self._attempt(request, _Watch(timeout, memory_limit, on_log, on_phase, cancel))
+            return self._blame_gpu(result)
+        finally:
+            if request.engine and (result is None or result.outcome != Outcome.SUCCEEDED):
+                with suppress(OSError):
+                    request.engine.unlink()
+
+    def _attempt(self, request: BuildRequest, watch: _Watch) -> BuildResult:
+        try:
+            child = self._ready_child(watch)
+            result = self._ask(child, request, watch)
+        except _Stopped as stop:
+            error = str(stop) if stop.outcome == Outcome.CANCELLED else watch.explain(stop)
+            return BuildResult(stop.outcome, error, peak_memory=watch.peak_memory)
+        assert isinstance(result, BuildResult)
+        child.builds += 1
+        memory = child.memory()
+        most = min(REUSED_MEMORY, watch.memory_limit // 2) if watch.memory_limit else REUSED_MEMORY
+        if result.outcome not in REUSED_AFTER or child.builds >= REUSED_BUILDS or memory > most:
+            self._retire()
+        return replace(result, peak_memory=max(watch.peak_memory, memory))
+
+    def _blame_gpu(self, result: BuildResult) -> BuildResult:
+        """A broken GPU looks like a broken model, so after any failure in TensorRT the GPU is tested by itself."""
+        if self.gpu and result.may_be_gpu_fault and (fault := gpus.fault(self.gpu)):
+            error = f"GPU {self.gpu.index} ({self.gpu.uuid}) has failed: {fault}"
+            return BuildResult(Outcome.GPU_FAILED, error)
+        return result
+
+    def _ready_child(self, watch: _Watch) -> Child:
+        if self._closed:
+            raise _Stopped(Outcome.CANCELLED, "The build was cancelled.")
+        # An idle child has nothing to say, so anything on its channel is the news of its death.
+        if self._child and self._child.channel.poll():
+            self._retire()
+        if self._child:
+            return self._child
+        if self._info and not self._helper.alive:
+            self._restart_helper()
+        child = self._child = self._helper.fork()
+        start = _Watch(timeout=START_SECONDS, cancel=watch.cancel, last_lines=watch.last_lines)
+        try:
+            info = self._ask(child, self._setup, start)
+        except _Stopped as stop:
+            if not self._closed and not self._helper.alive:
+                self._restart_helper()
+            if self._info or stop.outcome == Outcome.CANCELLED:
+                raise
+            raise ToolchainError(
+                "\n".join(["TensorRT could not be loaded:", *(start.last_lines or [str(stop)])])
+            ) from None
+        if isinstance(info, ToolchainError):
+            self._retire()
+            raise info
+        assert isinstance(info, ToolchainInfo)
+        if self._info not in (None, info):
+            self._retire()
+            raise ToolchainError("TensorRT or a plugin library was replaced while this worker ran. Start it again.")
+        self._info = info
+        return child
+
+    def _restart_helper(self) -> None:
+        self._helper.close()
+        self._helper = Helper(self._environment)
+
+    def _ask(self, child: Child, request: object, watch: _Watch) -> object:
+        try:
+            return self._converse(child, request, watch)
+        except _Hangup:
+            raise _death(self._retire()) from None
+        except BaseException:
+            self._retire()
+            raise
+        finally:
+            watch.log(self._helper.read_log(), last=True)
+
+    def _converse(self, child: Child, request: object, watch: _Watch) -> object:
+        started = time.monotonic()
+        with suppress(OSError):  # A dead child is found out by the read below.
+            child.channel.send(request)
+        while True:
+            if self._closed or (watch.cancel and watch.cancel.is_set()):
+                raise _Stopped(Outcome.CANCELLED, "The build was cancelled.")
+            watch.enforce(time.monotonic() - started, child.memory())
+            ready = child.channel.poll(POLL_SECONDS)
+            watch.log(self._helper.read_log())
+            if not ready:
+                continue
+            try:
+                message = child.channel.recv()
+                if isinstance(message, int):
+                    child.process = psutil.Process(message)
+                    continue
+            except (EOFError, OSError, psutil.Error):
+                raise _Hangup from None
+            if not isinstance(message, str):
+                return message
+            if watch.on_phase:
+                watch.on_phase(message)
+
+    def _retire(self) -> int:
+        child, self._child = self._child, None
+        return self._helper.reap(child) if child else 0
+
+
+class _Hangup(Exception):
+    """The child's channel has closed."""
+
+
+def _death(code: int) -> _Stopped:
+    if code == -signal.SIGKILL:
+        return _Stopped(
+            Outcome.CRASHED, "The build process was killed (SIGKILL), as happens when a host is out of memory."
+        )
+    if code < 0:
+        return _Stopped(Outcome.CRASHED, f"The build process crashed ({signal.Signals(-code).name}).")
+    return _Stopped(Outcome.CRASHED, f"The build process exited with status {code}.")
