@@ -1,0 +1,93 @@
+"""TensorRT's types and weights as NumPy's."""
+
+import ctypes
+from typing import Any, TypeAlias
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
+
+_TYPES: dict[str, Any] = {
+    "FLOAT": np.float32,
+    "HALF": np.float16,
+    "BF16": ml_dtypes.bfloat16,
+    "INT8": np.int8,
+    "INT32": np.int32,
+    "INT64": np.int64,
+    "BOOL": np.bool_,
+    "UINT8": np.uint8,
+    "FP8": ml_dtypes.float8_e4m3fn,
+    "INT4": ml_dtypes.int4,
+    "FP4": ml_dtypes.float4_e2m1fn,
+    "E8M0": ml_dtypes.float8_e8m0fnu,
+}
+HALVES = frozenset({np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16)})
+_PACKED = frozenset({"INT4", "FP4"})
+
+
+class EvaluationError(Exception):
+    """The network has no defined result for these inputs, or uses something that the evaluator does not model."""
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise EvaluationError(problem)
+
+
+def numpy_type(dtype: Any) -> DType:
+    """The NumPy type for a TensorRT one. 4-bit values take a byte each."""
+    require(dtype.name in _TYPES, f"the type {dtype.name} is not modelled")
+    result: DType = np.dtype(_TYPES[dtype.name])
+    return result
+
+
+def is_integer(dtype: DType) -> bool:
+    return dtype.kind in "iu" or dtype == ml_dtypes.int4
+
+
+def limits(dtype: DType) -> tuple[float, float]:
+    """The lowest and highest finite values."""
+    if is_integer(dtype):
+        return ml_dtypes.iinfo(dtype).min, ml_dtypes.iinfo(dtype).max
+    return float(ml_dtypes.finfo(dtype).min), float(ml_dtypes.finfo(dtype).max)
+
+
+def arbitrary(shape: tuple[int, ...], dtype: DType) -> Array:
+    """Stands for memory that TensorRT leaves unwritten, with values that show if they reach an output."""
+    value = True if dtype.kind == "b" else limits(dtype)[1] if is_integer(dtype) else np.nan
+    return np.full(shape, value, dtype)
+
+
+def axes_of(mask: int) -> tuple[int, ...]:
+    return tuple(axis for axis in range(mask.bit_length()) if mask >> axis & 1)
+
+
+def along(values: Array, axis: int, rank: int) -> Array:
+    """A vector, shaped to broadcast along one axis."""
+    return values.reshape([values.size if index == axis % rank else 1 for index in range(rank)])
+
+
+class _NativeWeights(ctypes.Structure):
+    """`nvinfer1::Weights`, whose layout is part of TensorRT's ABI."""
+
+    _fields_ = (("type", ctypes.c_int32), ("values", ctypes.c_void_p), ("count", ctypes.c_int64))
+
+
+def read_weights(weights: Any) -> Array:
+    """A layer's weights as a flat array."""
+    if isinstance(weights, np.ndarray):
+        return weights
+    dtype, count = numpy_type(weights.dtype), weights.size
+    if count == 0:
+        return np.empty(0, dtype)
+    # The bindings give neither an array nor a pointer for types that NumPy lacks. A pybind11 object keeps the address
+    # of its C++ value just after the Python header; the type and count found there show that it is the right one.
+    native = _NativeWeights.from_address(ctypes.c_size_t.from_address(id(weights) + object.__basicsize__).value)
+    require((native.type, native.count) == (int(weights.dtype), count), f"these bindings hide {dtype} weights")
+    if weights.dtype.name not in _PACKED:
+        return np.frombuffer(ctypes.string_at(native.values, count * dtype.itemsize), dtype)
+    pairs = np.frombuffer(ctypes.string_at(native.values, (count + 1) // 2), np.uint8)
+    return np.stack([pairs & 0xF, pairs >> 4], axis=1).reshape(-1)[:count].view(dtype)
