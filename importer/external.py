@@ -1,0 +1,142 @@
+"""A model's files on disk: which they are, and whether it may name them. Binary models need no onnx for this."""
+
+import mmap
+import os
+import posixpath
+import re
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from trtfarm.diagnostics import Code, ModelError
+from trtfarm.importer import limits, wire
+
+ONNX_TEXT_SUFFIXES = (".onnxtxt", ".onnxtext")
+TEXT_SUFFIXES = (*ONNX_TEXT_SUFFIXES, ".txtpb", ".textproto", ".prototxt", ".pbtxt")
+_WINDOW = 8 << 20
+
+
+def external_files(path: str | os.PathLike[str]) -> list[str]:
+    """The files that hold a model's external data, relative to its folder.
+
+    Raises ModelError if one is missing or lies outside that folder. A model that cannot be parsed has none:
+    loading it is what names its fault.
+    """
+    path = Path(path)
+    data = map_model(path)
+    size = len(data)
+    is_text = path.suffix.lower() in TEXT_SUFFIXES
+    if (is_text or size <= _WINDOW) and not _mentions_location(data):
+        return []
+    if is_text:
+        from trtfarm.importer.loading.formats import parse_text
+
+        data = parse_text(data, path).SerializeToString()
+    try:
+        locations = sorted({check_location(location) for location in _locations(data)})
+    except wire.WireError:
+        return []
+    limits.check_size(size + sum(data_file_size(path.parent, location) for location in locations))
+    return locations
+
+
+def map_model(path: Path) -> wire.Buffer:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise ModelError(Code.INVALID_MODEL, f"{path.name!r} is not a file.", "Give the model file itself.")
+        is_text = path.suffix.lower() in TEXT_SUFFIXES
+        limits.check_size(status.st_size, limits.MAX_TEXT_BYTES if is_text else limits.MAX_MODEL_BYTES)
+        return map_file(path) if status.st_size else b""
+    except OSError as error:
+        message = f"{path.name!r} cannot be read: {error.strerror}."
+        raise ModelError(Code.INVALID_MODEL, message, "Check the path, its links and its permissions.") from error
+
+
+def map_file(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def check_location(location: str) -> str:
+    """The location in its plain form. It is judged as written: links below the folder are the user's own."""
+    plain = posixpath.normpath(location.replace("\\", "/"))
+    if plain == "." or "\0" in plain:
+        raise ModelError(Code.EXTERNAL_DATA, f"{location!r} names no external-data file.", "Export the model again.")
+    if re.match(r"/|[A-Za-z]:/|\.\.(/|$)", plain):
+        raise ModelError(
+            Code.EXTERNAL_DATA,
+            f"The external data {location!r} lies outside the model's folder.",
+            "Save the model with its data beside it or below it, under a relative location.",
+        )
+    return plain
+
+
+def data_file_size(folder: Path, location: str) -> int:
+    try:
+        status = (folder / location).stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise FileNotFoundError
+        with (folder / location).open("rb") as file:
+            refuse_lfs_pointer(file.read(64), f"The external-data file {location!r}", Code.EXTERNAL_DATA)
+    except OSError as error:
+        cause = "is missing" if isinstance(error, FileNotFoundError) else f"cannot be read: {error.strerror}"
+        raise ModelError(
+            Code.EXTERNAL_DATA,
+            f"The external-data file {location!r} {cause}.",
+            "It holds the model's weights. Put it beside the model file, under that name.",
+        ) from error
+    return status.st_size
+
+
+def refuse_lfs_pointer(head: bytes, subject: str, code: Code) -> None:
+    if head.removeprefix(b"\xef\xbb\xbf").startswith(b"version https://git-lfs."):
+        message = f"{subject} is a Git LFS pointer, not the content that it stands for."
+        raise ModelError(code, message, "Run `git lfs pull` in its repository.")
+
+
+def _mentions_location(data: wire.Buffer) -> bool:
+    for start in range(0, len(data), _WINDOW):
+        if data.find(b"location", start, start + _WINDOW + len(b"location")) >= 0:
+            return True
+        _release(data)
+    return False
+
+
+def _locations(data: wire.Buffer) -> Iterator[str]:
+    released = 0
+
+    def search(kind: str, start: int, end: int, depth: int) -> Iterator[str]:
+        nonlocal released
+        for field, child in wire.children(data, kind, start, end, depth):
+            if field.start - released > _WINDOW:
+                released = field.start
+                _release(data)
+            if field.end - field.start < 4096 and data.find(b"location", field.start, field.end) < 0:
+                continue
+            if child != "tensor":
+                yield from search(child, field.start, field.end, depth + 1)
+            elif (location := _tensor_location(data, field)) is not None:
+                yield location
+
+    return search("model", 0, len(data), 0)
+
+
+def _tensor_location(data: wire.Buffer, tensor: wire.Field) -> str | None:
+    location, external, inline = "", False, False
+    for field in wire.fields(data, tensor.start, tensor.end):
+        if field.number == 9:  # raw_data
+            inline = field.end > field.start
+        elif field.number == 14:  # data_location
+            external = wire.read_varint(data, field.start, field.end)[0] == 1
+        elif field.number == 13 and field.end - field.start < 1 << 16:  # external_data
+            entry = {part.number: data[part.start : part.end] for part in wire.fields(data, field.start, field.end)}
+            if entry.get(1) == b"location":
+                location = entry.get(2, b"").decode(errors="replace")
+    return location if external and not inline else None
+
+
+def _release(data: wire.Buffer) -> None:
+    """Pages that were read count towards this process's memory until they are given back."""
+    if isinstance(data, mmap.mmap):
+        data.madvise(mmap.MADV_DONTNEED)
