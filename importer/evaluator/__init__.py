@@ -14,7 +14,7 @@ from trtfarm.importer.evaluator import (  # noqa: F401
     reduction,
     sampling,
 )
-from trtfarm.importer.evaluator.arrays import EvaluationError, numpy_type
+from trtfarm.importer.evaluator.arrays import EvaluationError
 from trtfarm.importer.evaluator.program import evaluate
 
-__all__ = ["EvaluationError", "evaluate", "numpy_type"]
+__all__ = ["EvaluationError", "evaluate"]

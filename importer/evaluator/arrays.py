@@ -7,23 +7,11 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
+from trtfarm.importer.tensorrt import numpy_type
+
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
-_TYPES: dict[str, Any] = {
-    "FLOAT": np.float32,
-    "HALF": np.float16,
-    "BF16": ml_dtypes.bfloat16,
-    "INT8": np.int8,
-    "INT32": np.int32,
-    "INT64": np.int64,
-    "BOOL": np.bool_,
-    "UINT8": np.uint8,
-    "FP8": ml_dtypes.float8_e4m3fn,
-    "INT4": ml_dtypes.int4,
-    "FP4": ml_dtypes.float4_e2m1fn,
-    "E8M0": ml_dtypes.float8_e8m0fnu,
-}
 HALVES = frozenset({np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16)})
 _PACKED = frozenset({"INT4", "FP4"})
 
@@ -35,13 +23,6 @@ class EvaluationError(Exception):
 def require(condition: object, problem: str) -> None:
     if not condition:
         raise EvaluationError(problem)
-
-
-def numpy_type(dtype: Any) -> DType:
-    """The NumPy type for a TensorRT one. 4-bit values take a byte each."""
-    require(dtype.name in _TYPES, f"the type {dtype.name} is not modelled")
-    result: DType = np.dtype(_TYPES[dtype.name])
-    return result
 
 
 def is_integer(dtype: DType) -> bool:

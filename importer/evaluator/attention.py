@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from trtfarm.importer.evaluator.arrays import Array, numpy_type, require
+from trtfarm.importer.evaluator.arrays import Array, require
 from trtfarm.importer.evaluator.kernels import Layer, kernel
 from trtfarm.importer.evaluator.quantization import saturate
 from trtfarm.importer.evaluator.reduction import softmax_along
+from trtfarm.importer.tensorrt import numpy_type
 
 
 def _is_packed(owner: Any, form: str) -> bool:

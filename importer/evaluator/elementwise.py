@@ -12,11 +12,11 @@ from trtfarm.importer.evaluator.arrays import (
     EvaluationError,
     is_integer,
     limits,
-    numpy_type,
     read_weights,
     require,
 )
 from trtfarm.importer.evaluator.kernels import Layer, kernel
+from trtfarm.importer.tensorrt import numpy_type
 
 _ERF_CHUNK = 1 << 16
 

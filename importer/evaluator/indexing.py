@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from trtfarm.importer.evaluator.arrays import Array, EvaluationError, along, numpy_type, require
+from trtfarm.importer.evaluator.arrays import Array, EvaluationError, along, require
 from trtfarm.importer.evaluator.kernels import Layer, kernel
+from trtfarm.importer.tensorrt import numpy_type
 
 
 def _checked(layer: Layer, data: Array, axis: int, index: Array) -> Array:

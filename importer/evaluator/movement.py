@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from trtfarm.importer.evaluator.arrays import Array, along, is_integer, numpy_type, read_weights, require
+from trtfarm.importer.evaluator.arrays import Array, along, is_integer, read_weights, require
 from trtfarm.importer.evaluator.kernels import Layer, kernel
+from trtfarm.importer.tensorrt import numpy_type
 
 
 def _sizes(layer: Layer, attribute: str, override: Array | None) -> list[int]:

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from trtfarm.importer.evaluator.arrays import Array, DType, along, is_integer, limits, numpy_type, require
+from trtfarm.importer.evaluator.arrays import Array, DType, along, is_integer, limits, require
 from trtfarm.importer.evaluator.kernels import Layer, kernel
+from trtfarm.importer.tensorrt import numpy_type
 
 
 def saturate(x: Array, dtype: DType) -> Array:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from trtfarm.importer.evaluator.arrays import Array, axes_of, is_integer, limits, numpy_type, require
+from trtfarm.importer.evaluator.arrays import Array, axes_of, is_integer, limits, require
 from trtfarm.importer.evaluator.kernels import Layer, kernel
+from trtfarm.importer.tensorrt import numpy_type
 
 
 def _only_axis(mask: int) -> int:

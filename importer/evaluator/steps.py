@@ -7,9 +7,10 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from trtfarm.importer.evaluator.arrays import HALVES, Array, EvaluationError, numpy_type, require
+from trtfarm.importer.evaluator.arrays import HALVES, Array, EvaluationError, require
 from trtfarm.importer.evaluator.graph import Node
 from trtfarm.importer.evaluator.kernels import KERNELS
+from trtfarm.importer.tensorrt import numpy_type
 
 Values: TypeAlias = dict[str, Array]
 

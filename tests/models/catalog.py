@@ -1,0 +1,86 @@
+"""The real models that tests and benchmarks use. `python -m tests.models` puts them in the user's cache folder."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from platformdirs import user_cache_path
+
+CACHE = user_cache_path("trtfarm") / "models"
+MINILM = "Xenova/all-MiniLM-L6-v2"
+
+
+@dataclass(frozen=True)
+class Model:
+    """A published ONNX `file` of a Hugging Face repository or, without one, an export by `export.py`.
+
+    `shapes` gives each input's smallest, usual and largest shape.
+    """
+
+    name: str
+    repository: str
+    shapes: dict[str, tuple[tuple[int, ...], ...]] = field(default_factory=dict)
+    file: str | None = None
+
+    @property
+    def path(self):
+        return CACHE / self.name / f"{self.name}.onnx"
+
+    def shape_text(self, which):
+        return ",".join(f"{name}:{'x'.join(map(str, shapes[which]))}" for name, shapes in self.shapes.items())
+
+    @property
+    def shape_flags(self):
+        return [f"--{flag}-shapes={self.shape_text(which)}" for which, flag in enumerate(("min", "opt", "max"))]
+
+    def feeds(self, which):
+        """Seeded inputs of the smallest (0) or the usual (1) shape. All rows of a mask but the first end in padding."""
+        rng = np.random.default_rng(which)
+        feeds = {}
+        for name, shapes in self.shapes.items():
+            shape = shapes[which]
+            if name == "attention_mask":
+                feeds[name] = np.ones(shape, np.int64)
+                feeds[name][1:, shape[1] // 2 :] = 0
+            elif name.endswith("input_ids"):
+                feeds[name] = rng.integers(1000, 20000, shape)
+            elif name == "token_type_ids":
+                feeds[name] = np.zeros(shape, np.int64)
+            else:
+                feeds[name] = rng.standard_normal(shape, np.float32)
+        return feeds
+
+
+def _text(*more):
+    return dict.fromkeys(("input_ids", "attention_mask", *more), ((1, 5), (3, 16), (8, 128)))
+
+
+def _batches(name, *shape):
+    return {name: ((1, *shape), (2, *shape), (4, *shape))}
+
+
+def _tokens(name):
+    return {name: ((1, 8), (1, 24), (1, 128))}
+
+
+MODELS = {
+    model.name: model
+    for model in (
+        Model("minilm", MINILM, _text("token_type_ids"), "onnx/model.onnx"),
+        Model("minilm-quantized", MINILM, _text("token_type_ids"), "onnx/model_quantized.onnx"),
+        Model(
+            "piper",
+            "rhasspy/piper-voices",
+            {**_tokens("input"), "input_lengths": ((1,),) * 3},
+            "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
+        ),
+        Model("kokoro", "onnx-community/Kokoro-82M-v1.0-ONNX", _tokens("input_ids"), "onnx/model.onnx"),
+        Model("resnet50", "microsoft/resnet-50", _batches("pixel_values", 3, 224, 224)),
+        Model("whisper-encoder", "openai/whisper-tiny", _batches("input_features", 80, 3000)),
+        Model("distilgpt2", "distilbert/distilgpt2", _text()),
+        Model("distilbert", "distilbert/distilbert-base-uncased", _text()),
+        Model("vit", "google/vit-base-patch16-224", _batches("pixel_values", 3, 224, 224)),
+        Model("wav2vec2", "facebook/wav2vec2-base-960h", {"input_values": ((1, 4000), (2, 16000), (4, 160000))}),
+        Model("t5", "google-t5/t5-small", {**_text(), "decoder_input_ids": ((1, 3), (3, 7), (8, 128))}),
+        Model("smollm2", "HuggingFaceTB/SmolLM2-135M-Instruct", _text()),
+    )
+}

@@ -1,0 +1,44 @@
+"""Downloads and exports the models of the catalog, each once."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.models.catalog import CACHE
+
+EXPORTER_PACKAGES = ("torch==2.13.0", "transformers==5.27.1", "onnx", "onnxscript")
+
+
+def fetch(model):
+    """The model's path. Its folder appears only when it is complete."""
+    if not model.path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            folder = Path(scratch, model.name)
+            folder.mkdir()
+            (_download if model.file else _export)(model, folder / model.path.name)
+            folder.rename(model.path.parent)
+    return model.path
+
+
+def _download(model, path):
+    from huggingface_hub import hf_hub_download
+
+    shutil.copyfile(hf_hub_download(model.repository, model.file), path)
+
+
+def _export(model, path):
+    subprocess.run([_exporter(), Path(__file__).with_name("export.py"), model.name, model.repository, path], check=True)
+
+
+def _exporter():
+    """A Python with PyTorch, which is too large to belong among the development dependencies."""
+    home = CACHE / "exporter"
+    python, installed = home / "bin" / "python", home / "installed.txt"
+    if not installed.exists() or installed.read_text().split() != list(EXPORTER_PACKAGES):
+        subprocess.run([sys.executable, "-m", "venv", home], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *EXPORTER_PACKAGES], check=True)
+        installed.write_text("\n".join(EXPORTER_PACKAGES))
+    return python
