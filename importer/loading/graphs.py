@@ -1,6 +1,6 @@
 """Turn a ModelProto's graphs into onnx-ir's, in one pass that inlines functions as it meets them."""
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -54,6 +54,7 @@ class GraphReader:
         if 0 < model.ir_version < 3:  # Opset imports came with IR version 3.
             self._opsets.setdefault("", 1)
         self._nodes = 0
+        self._calls: Counter[str] = Counter()
         self._unread: dict[ir.Value, _Stored] = {}
 
     def read(self) -> ir.Graph:
@@ -94,8 +95,7 @@ class GraphReader:
                 value = _describe(self._copy(value, scope, nodes), infos.get(name))
             outputs.append(value)
         kept = set(outputs)
-        if self._functions:
-            nodes = _without_unused(nodes, kept)
+        nodes = _without_unused(nodes, kept)
         used = [value for value in weights.values() if value.uses() or value in kept]
         return ir.Graph([*inputs.values()], outputs, nodes=nodes, initializers=used, name=text(proto.name))
 
@@ -210,7 +210,9 @@ class GraphReader:
         defaults = {attribute.name: (attribute, _Scope(opsets)) for attribute in function.attribute_proto}
         values = dict.fromkeys(function.input) | dict(zip(function.input, inputs, strict=False))
         arguments = defaults | _bind(call, name, caller)
-        scope = _Scope(opsets, ChainMap(values), arguments, f"{name}/", caller.nesting, caller.calls + 1)
+        self._calls[name] += 1
+        prefix = f"{name}/" if self._calls[name] == 1 else f"{name}#{self._calls[name]}/"
+        scope = _Scope(opsets, ChainMap(values), arguments, prefix, caller.nesting, caller.calls + 1)
         wanted = [formal if actual else "" for formal, actual in zip(function.output, call.output, strict=False)]
         self._emit(function.node, wanted, {info.name: info for info in function.value_info}, scope, nodes)
 
@@ -297,7 +299,7 @@ def _string(value: bytes) -> str | bytes:
 
 
 def _without_unused(nodes: list[ir.Node], outputs: set[ir.Value]) -> list[ir.Node]:
-    """Only inlining shows which of a function's inputs and outputs go unused."""
+    """A node may have been needed only by a part of a function or a subgraph that proved dead."""
     kept = []
     for node in reversed(nodes):
         if any(value.uses() or value in outputs for value in node.outputs):
