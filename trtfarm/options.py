@@ -12,9 +12,9 @@ from trtfarm.profiles import Profile, ShapeRange, make_profile, parse_shapes
 
 SHAPE_FLAGS = ("min_shapes", "opt_shapes", "max_shapes", "shapes")
 FILE_OPTIONS = ("verify_inputs", "verify_outputs")
-_VERIFY_OPTIONS = (*FILE_OPTIONS, "verify_rtol", "verify_atol")
+VERIFY_OPTIONS = (*FILE_OPTIONS, "verify_rtol", "verify_atol")
 # These decide whether an engine is accepted, and never what is in it.
-_NOT_IN_KEY = frozenset({"verify", *_VERIFY_OPTIONS, "timeout"})
+_NOT_IN_KEY = frozenset({"verify", *VERIFY_OPTIONS, "timeout"})
 
 
 class InputError(ValueError):
@@ -61,7 +61,7 @@ class BuildOptions:
             problems = _conflicts(values)
         if problems:
             raise OptionError(problems)
-        values.setdefault("verify", any(key in values for key in _VERIFY_OPTIONS))
+        values.setdefault("verify", any(key in values for key in VERIFY_OPTIONS))
         return cls(**values)
 
     def to_json(self) -> dict[str, Any]:
@@ -174,7 +174,7 @@ def _conflicts(values: Mapping[str, Any]) -> list[tuple[str, str]]:
     if "verify_outputs" in values and "verify_inputs" not in values:
         problems.append(("verify_outputs", "expected outputs need the inputs that give them, in verify_inputs"))
     if values.get("verify") is False:
-        problems += [(key, "it has no effect while verify is off") for key in _VERIFY_OPTIONS if key in values]
+        problems += [(key, "it has no effect while verify is off") for key in VERIFY_OPTIONS if key in values]
     if values.get("timeout") == 0:
         problems.append(("timeout", "it must be more than zero"))
     return problems
