@@ -31,15 +31,12 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class BuildRequest:
-    """One build or, with no `engine`, one check. External data lies beside `model`."""
+    """One build or, with no `engine`, one check. External data lies beside `model`, and `options` names files by path."""
 
     model: Path
     options: BuildOptions = field(default_factory=BuildOptions)
     engine: Path | None = None
     gpu_arch: str = PORTABLE
-    # `.npz` files that verification uses in place of seeded inputs and of ONNX Runtime's outputs.
-    verify_inputs: Path | None = None
-    verify_outputs: Path | None = None
     # The build starts from the union of `timing_caches`, and writes that with its own timings to `new_timing_cache`.
     timing_caches: tuple[Path, ...] = ()
     new_timing_cache: Path | None = None

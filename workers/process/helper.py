@@ -17,27 +17,24 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from trtfarm.toolchain import ToolchainError
 from trtfarm.workers.process.child import FORK, STATUS
 
 PR_SET_PDEATHSIG = 1
 
-Handler = Callable[[object, Callable[[str], None]], object]
-
 
 def main(control: socket.socket) -> None:
     faulthandler.enable()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A builder's core file is gigabytes, in the user's folder.
-    gc.disable()
+    # Importing a module or a model makes many objects that all live on, so looking for garbage is mostly waste.
+    gc.set_threshold(200_000)
     try:
-        from trtfarm.workers.builder.service import handle
+        from trtfarm.workers.builder.service import Service
     except (ImportError, OSError, ToolchainError) as error:
         sys.exit(str(error))
-    # The collector would otherwise write to every loaded object, and each child would copy their pages.
-    gc.freeze()
-    gc.enable()
+    gc.freeze()  # Or each child would copy every page that the collector visits.
 
     helper, child = os.getpid(), 0
     while True:
@@ -48,14 +45,15 @@ def main(control: socket.socket) -> None:
             child = os.fork()
             if child == 0:
                 control.close()
-                serve(Connection(descriptors[0]), handle, helper)
+                channel = Connection(descriptors[0])
+                serve(channel, Service(channel.send).handle, helper)
             os.close(descriptors[0])
         else:
             os.kill(child, signal.SIGKILL)
             control.sendall(STATUS.pack(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])))
 
 
-def serve(channel: Connection, handle: Handler, helper: int) -> NoReturn:
+def serve(channel: Connection, handle: Callable[[Any], object], helper: int) -> NoReturn:
     """Answer requests until the worker hangs up."""
     try:
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -64,7 +62,8 @@ def serve(channel: Connection, handle: Handler, helper: int) -> NoReturn:
                 Path("/proc/self/oom_score_adj").write_text("1000")
             channel.send(os.getpid())
             while True:
-                channel.send(handle(channel.recv(), channel.send))
+                channel.send(handle(channel.recv()))
+                gc.collect()
     except (EOFError, ConnectionError):
         pass
     except BaseException:

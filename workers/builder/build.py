@@ -1,0 +1,139 @@
+"""One request, from the model's file to a verified engine."""
+
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from trtfarm.diagnostics import Code, Diagnostic, ModelError, verdict
+from trtfarm.importer import IMPORTER_VERSION
+from trtfarm.importer.tensorrt import trt
+from trtfarm.workers.builder import seam, shapes
+from trtfarm.workers.builder.networks import Imported, import_network
+from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome, Setup, ToolchainInfo
+from trtfarm.workers.builder.support import unsupported_options
+
+_OUT_OF_MEMORY = re.compile(r"OutOfMemory|bad_alloc|out of memory", re.IGNORECASE)
+_BAD_PROFILE = re.compile(r"not self-consistent|values for profile \d+ violate")
+
+
+def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, on_phase: Callable[[str], None]) -> BuildResult:
+    started = time.monotonic()
+    seam.LOGGER.clear()
+    if refused := _refusals(request, info):
+        return stopped(BuildResult(Outcome.FAILED), refused)
+    on_phase("importing")
+    builder = trt.Builder(seam.LOGGER)
+    try:
+        imported = import_network(builder, request.model, request.options)
+    except ModelError as error:
+        return stopped(BuildResult(Outcome.FAILED), [error.diagnostic])
+    result = _check(imported, request)
+    if request.engine is None or result.outcome != Outcome.SUPPORTED:
+        return result
+
+    on_phase("building")
+    if failure := _build_engine(builder, imported, request, result, info):
+        if imported.instead_of and failure.code == Code.BUILDER_ERROR:
+            return _check(imported.instead_of, request)
+        return stopped(result, [failure])
+    seconds = time.monotonic() - started
+    size = request.engine.stat().st_size
+    print(f"Built {size} bytes for {request.gpu_arch} with {info.name} in {seconds:.2f} s.")
+    result = replace(result, outcome=Outcome.SUCCEEDED, engine_bytes=size, build_seconds=seconds)
+    if not request.options.verify:
+        return replace(result, verification=replace(result.verification, reason="--verify was not given"))
+
+    from trtfarm.workers.builder.verify import verify  # ONNX Runtime and CUDA load slowly, and few builds need them.
+
+    on_phase("verifying")
+    verification, failures = verify(request, imported, result.inputs, setup.gpu_arch)
+    result = replace(result, verification=verification)
+    return stopped(result, failures) if failures else result
+
+
+def stopped(result: BuildResult, more: Sequence[Diagnostic]) -> BuildResult:
+    """End with these diagnostics added, of which one at least is an error."""
+    diagnostics = (*result.diagnostics, *more)
+    first, *others = (found for found in diagnostics if found.severity == "error")
+    place = " at ".join(filter(None, [first.op, first.node]))
+    error = f"{place}: {first.message}" if place else first.message
+    if others:
+        error += f" (and {len(others)} more)"
+    elif first.code == Code.MISSING_SHAPES:
+        error += f" {first.hint}"
+    return replace(result, outcome=Outcome(verdict(diagnostics)), error=error, diagnostics=diagnostics, engine_bytes=0)
+
+
+def _refusals(request: BuildRequest, info: ToolchainInfo) -> list[Diagnostic]:
+    found = unsupported_options(info.name, request.options)
+    if request.engine and request.gpu_arch not in info.gpu_archs:
+        hint = f"Here it builds for {', '.join(info.gpu_archs)}." if info.gpu_archs else "It needs a GPU to build."
+        found.append(Diagnostic(Code.UNSUPPORTED_OPTION, f"{info.name} cannot build for {request.gpu_arch}.", hint))
+    loaded = {plugin.name for plugin in info.plugins}
+    if not found and (lacking := sorted(set(request.options.plugins) - loaded)):
+        message = f"The model needs the plugin libraries {', '.join(lacking)}, which are not loaded here."
+        found.append(Diagnostic(Code.UNSUPPORTED_OPTION, message, "Start a worker with --plugin for each."))
+    return found
+
+
+def _check(imported: Imported, request: BuildRequest) -> BuildResult:
+    """All that can be told without building."""
+    profiles = request.options.profiles
+    result = BuildResult(
+        Outcome.SUPPORTED,
+        diagnostics=tuple(imported.diagnostics),
+        unchecked=imported.unchecked,
+        operators=imported.operators,
+        importer=imported.importer,
+        importer_version=IMPORTER_VERSION if imported.importer == "builtin" else None,
+    )
+    if not imported.ok:
+        return stopped(result, [])
+    found = shapes.problems(imported.network, imported.declared, profiles) if profiles or request.engine else []
+    if verdict(found) != "supported":
+        return stopped(result, found)
+    seam.LOGGER.clear()
+    try:
+        inputs, outputs = shapes.input_specs(imported.network, profiles), shapes.output_specs(imported.network)
+    except ValueError:  # A shape that TensorRT cannot infer has no length.
+        return stopped(result, [*found, _builder_error(imported)])
+    return replace(result, diagnostics=(*result.diagnostics, *found), inputs=inputs, outputs=outputs)
+
+
+def _build_engine(
+    builder: Any, imported: Imported, request: BuildRequest, checked: BuildResult, info: ToolchainInfo
+) -> Diagnostic | None:
+    assert request.engine is not None
+    config = builder.create_builder_config()
+    seam.configure(config, request.options, request.gpu_arch)
+    for flag in imported.builder_flags:
+        config.set_flag(flag)
+    shapes.add_profiles(builder, config, checked.inputs)
+    if seam.LOGGER.errors:  # A setting that TensorRT refuses is only logged.
+        return _builder_error(imported)
+    cache = seam.load_timing_caches(config, request.timing_caches) if info.times_kernels else None
+
+    built = seam.build_to_file(builder, imported.network, config, request.engine)
+    # The builder only warns when a profile's smallest or largest shapes cannot run.
+    if reason := next(filter(_BAD_PROFILE.search, seam.LOGGER.errors + seam.LOGGER.warnings), None):
+        message, hint = f"The model cannot run at the shapes given. {reason}", "Give shapes that the model can run at."
+        return Diagnostic(Code.INVALID_SHAPES, message, hint, *(imported.blame(reason) or (None, None)))
+    if not built:
+        return _builder_error(imported)
+    if cache is not None and request.new_timing_cache:
+        request.new_timing_cache.write_bytes(cache.serialize())
+    return None
+
+
+def _builder_error(imported: Imported) -> Diagnostic:
+    reasons = list(dict.fromkeys(seam.LOGGER.errors))
+    if exhausted := next(filter(_OUT_OF_MEMORY.search, reasons), None):
+        raise MemoryError(exhausted)
+    op, node = next(filter(None, map(imported.blame, reasons)), (None, None))
+    message = " ".join(["TensorRT's builder refused the network.", *reasons[:3]])
+    hint = (
+        "The log has the builder's full account. Smaller shapes, a larger --workspace or another --importer may help."
+    )
+    return Diagnostic(Code.BUILDER_ERROR, message[:2000], hint, op, node)

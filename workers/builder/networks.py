@@ -1,0 +1,146 @@
+"""From a model to a network, by our importer or by NVIDIA's parser."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import onnx
+import onnx_ir as ir
+
+from trtfarm.diagnostics import GAPS, Code, Diagnostic, verdict
+from trtfarm.importer import import_model
+from trtfarm.importer.loading import load_model
+from trtfarm.importer.tensorrt import IS_RTX, trt, without_locations
+from trtfarm.options import BuildOptions
+from trtfarm.workers.builder import seam, shapes, support
+from trtfarm.workers.builder.protocol import Shape
+
+Blame = Callable[[str], tuple[str, str] | None]
+
+
+@dataclass
+class Imported:
+    """A network, which is whole only if `ok`. `owner` holds its weights."""
+
+    importer: Literal["builtin", "nvidia"]
+    network: Any
+    owner: object
+    declared: dict[str, Shape | None]
+    diagnostics: list[Diagnostic]
+    operators: dict[str, int]
+    blame: Blame
+    unchecked: int = 0
+    builder_flags: list[Any] = field(default_factory=list)
+    # Our importer's refusal, where NVIDIA's parser has stepped in.
+    instead_of: "Imported | None" = None
+
+    @property
+    def ok(self) -> bool:
+        return verdict(self.diagnostics) == "supported"
+
+
+def import_network(builder: Any, path: Path, options: BuildOptions) -> Imported:
+    if options.importer == "nvidia":
+        return _by_parser(builder, path, options)
+    ours = _by_importer(builder, path, options)
+    errors = [found for found in ours.diagnostics if found.severity == "error"]
+    only_gaps = errors and all(found.code in GAPS for found in errors)
+    if options.importer == "builtin" or not only_gaps or support.refused_by_parser(seam.NAME, options):
+        return ours
+    print("The built-in importer cannot convert this model. Trying NVIDIA's parser.")
+    theirs = _by_parser(builder, path, options)
+    if not theirs.ok:
+        return ours
+    blockers = ", ".join(sorted({found.op for found in errors if found.op})) or "this model"
+    message = f"NVIDIA's parser made this network, because the built-in importer cannot convert {blockers}."
+    hint = "Pass --verify to check its results, or --importer builtin for the full report."
+    theirs.diagnostics.append(Diagnostic(Code.FALLBACK, message, hint, severity="warning"))
+    return replace(theirs, instead_of=ours)
+
+
+def _by_importer(builder: Any, path: Path, options: BuildOptions) -> Imported:
+    declared: dict[str, Shape | None] = {}
+
+    def narrow(inputs: shapes.Declared) -> dict[str, Shape]:
+        declared.update({name: None if shape is None else tuple(shape) for name, shape in inputs.items()})
+        return shapes.narrow(declared, options.profiles)
+
+    network = seam.new_network(builder)
+    result = import_model(path, network, options.precision, keep_fp32=options.keep_fp32, shapes=narrow)
+    found, operators = list(result.diagnostics), dict(result.operators)
+    return Imported("builtin", network, result, declared, found, operators, result.blame, result.unchecked)
+
+
+def _by_parser(builder: Any, path: Path, options: BuildOptions) -> Imported:
+    # Loading it ourselves first refuses a bad file by its cause, and keeps the parser inside the model's folder.
+    nodes = [(node.name or "", _operator(node)) for node in load_model(path).graph.all_nodes()]
+    lowered = options.precision in ("fp16", "bf16")
+    network = seam.new_network(builder, strongly_typed=not lowered)
+    parser = trt.OnnxParser(network, seam.LOGGER)
+    if options.version_compatible or options.hardware_compatibility != "none":
+        parser.set_flag(trt.OnnxParserFlag.NATIVE_INSTANCENORM)  # Its plugin form is neither.
+    if path.suffix == ".onnx":
+        parsed = parser.parse_from_file(str(path))
+    else:
+        parsed = parser.parse(onnx.load(path, load_external_data=False).SerializeToString(), str(path))
+
+    blame = partial(_blame, dict(nodes))
+    imported = Imported("nvidia", network, parser, {}, [], dict(Counter(op for _, op in nodes)), blame)
+    if not parsed:
+        imported.diagnostics += _parser_errors(parser, blame)
+        return imported
+    imported.diagnostics += _unbuildable(network, options, blame)
+    imported.declared = {tensor.name: tuple(tensor.shape) for tensor in shapes.inputs_of(network)}
+    narrowed = shapes.narrow(imported.declared, options.profiles)
+    for tensor in shapes.inputs_of(network):
+        if tensor.name in narrowed:
+            tensor.shape = narrowed[tensor.name]
+    if lowered:
+        imported.builder_flags.append(trt.BuilderFlag.FP16 if options.precision == "fp16" else trt.BuilderFlag.BF16)
+    return imported
+
+
+def _operator(node: ir.Node) -> str:
+    return f"{node.domain}::{node.op_type}" if node.domain else node.op_type
+
+
+def _blame(operators: dict[str, str], text: str) -> tuple[str, str] | None:
+    """The parser names layers after nodes, so the longest node name in a message is the likely culprit."""
+    named = [name for name in operators if name and name in text]
+    for name in sorted(named, key=len, reverse=True):
+        if re.search(rf"(?<![\w/]){re.escape(name)}(?![\w/])", text):
+            return operators[name], name
+    return None
+
+
+def _parser_errors(parser: Any, blame: Blame) -> list[Diagnostic]:
+    hint = "Try --importer builtin, which converts more operators."
+    found = []
+    for error in map(parser.get_error, range(parser.num_errors)):
+        op, node = blame(error.node_name()) or (error.node_operator() or None, error.node_name() or None)
+        message = f"NVIDIA's parser refused it ({error.code().name}): {without_locations(error.desc())}"
+        found.append(Diagnostic(Code.NVIDIA_PARSER, message, hint, op, node))
+    reason = " ".join(["NVIDIA's parser refused the model.", *seam.LOGGER.errors[:1]])
+    return list(dict.fromkeys(found)) or [Diagnostic(Code.NVIDIA_PARSER, reason, hint)]
+
+
+def _unbuildable(network: Any, options: BuildOptions, blame: Blame) -> Iterator[Diagnostic]:
+    """What the parser accepts, though the builder will not, or not as was asked."""
+    if IS_RTX:
+        for layer in map(network.get_layer, range(network.num_layers)):
+            if layer.type in (trt.LayerType.NON_ZERO, trt.LayerType.NMS):
+                message = f"TensorRT-RTX cannot build a {layer.type.name} layer."
+                hint = "Build on the datacenter TensorRT, or move this step out of the model."
+                yield Diagnostic(Code.TENSORRT_LIMIT, message, hint, *(blame(layer.name) or (None, layer.name)))
+    if options.precision == "fp32" and types_in(network) & {"HALF", "BF16"}:
+        message = "NVIDIA's parser cannot honour --precision fp32 for a model that computes in 16 bits."
+        yield Diagnostic(Code.UNSUPPORTED_OPTION, message, "Use --importer builtin, or drop --precision.")
+
+
+def types_in(network: Any) -> set[str]:
+    layers = map(network.get_layer, range(network.num_layers))
+    return {layer.get_output(index).dtype.name for layer in layers for index in range(layer.num_outputs)}

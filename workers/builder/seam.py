@@ -1,0 +1,128 @@
+"""All that differs between TensorRT-RTX and the datacenter build, when it comes to building."""
+
+import ctypes
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from trtfarm import toolchain
+from trtfarm.importer import IMPORTER_VERSION
+from trtfarm.importer.tensorrt import IS_RTX, Logger, trt
+from trtfarm.options import BuildOptions
+from trtfarm.toolchain import ToolchainError
+from trtfarm.workers.builder.protocol import PORTABLE, Plugin, Setup, ToolchainInfo
+
+NAME = toolchain.name(trt.__name__, trt.__version__)
+
+# TensorRT holds on to the first logger that it is given, so a process has one.
+LOGGER = Logger(echo=True)
+
+
+def set_up(setup: Setup) -> ToolchainInfo:
+    """Register plugins, which may start CUDA, and say what this process can build."""
+    if not IS_RTX:
+        trt.init_libnvinfer_plugins(LOGGER, "")
+    names = [path.name for path in setup.plugins]
+    if repeated := sorted({name for name in names if names.count(name) > 1}):
+        raise ToolchainError(f"Two plugin libraries are called {repeated[0]}, and recipes know them by name alone.")
+    return ToolchainInfo(
+        name=NAME,
+        flavor="rtx" if IS_RTX else "datacenter",
+        version=trt.__version__,
+        platform=toolchain.platform(),
+        gpu_archs=_architectures(setup.gpu_arch),
+        importer_version=IMPORTER_VERSION,
+        plugins=tuple(map(_load_plugin, setup.plugins)),
+    )
+
+
+def _architectures(present: str | None) -> tuple[str, ...]:
+    """The datacenter build times kernels on the GPU at hand. RTX compiles them where the engine is loaded."""
+    own = [present] if present else []
+    if not IS_RTX:
+        return tuple(own)
+    listed = [name.lower() for name in trt.ComputeCapability.__members__ if name.startswith("SM")]
+    return tuple(dict.fromkeys([PORTABLE, *listed, *own]))
+
+
+def _load_plugin(path: Path) -> Plugin:
+    if IS_RTX:
+        raise ToolchainError(f"{NAME} cannot use plugins such as {path.name}. They need the datacenter TensorRT.")
+    try:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        # An older library registers its creators as it is loaded, and a newer one waits to be asked.
+        library = ctypes.CDLL(str(path))
+    except OSError as error:
+        raise ToolchainError(f"The plugin library {path} cannot be loaded: {error}") from None
+    if hasattr(library, "getCreators") or hasattr(library, "getPluginCreators"):
+        before = len(trt.get_plugin_registry().all_creators)
+        trt.get_plugin_registry().load_library(str(path))
+        print(f"{path.name} registered {len(trt.get_plugin_registry().all_creators) - before} more plugins")
+    return Plugin(path.name, f"sha256:{digest}")
+
+
+def new_network(builder: Any, *, strongly_typed: bool = True) -> Any:
+    flag = getattr(trt.NetworkDefinitionCreationFlag, "STRONGLY_TYPED", None)
+    return builder.create_network(1 << int(flag) if strongly_typed and flag is not None else 0)
+
+
+def configure(config: Any, options: BuildOptions, gpu_arch: str) -> None:
+    """Set every option that `support.unsupported_options` has let through."""
+    if options.workspace is not None:
+        config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, options.workspace)
+    if options.optimization_level is not None:
+        config.builder_optimization_level = options.optimization_level
+    if not options.tf32:
+        config.clear_flag(trt.BuilderFlag.TF32)
+    if options.version_compatible:
+        config.set_flag(trt.BuilderFlag.VERSION_COMPATIBLE)
+    if options.hardware_compatibility != "none":
+        level = getattr(trt.HardwareCompatibilityLevel, options.hardware_compatibility.upper())
+        config.hardware_compatibility_level = level
+    if IS_RTX and gpu_arch != PORTABLE:
+        # An architecture that RTX does not list is offered only where it is that of the GPU at hand.
+        config.num_compute_capabilities = 1
+        config.set_compute_capability(
+            getattr(trt.ComputeCapability, gpu_arch.upper(), trt.ComputeCapability.CURRENT), 0
+        )
+
+
+def load_timing_caches(config: Any, paths: Iterable[Path]) -> Any:
+    """Give the builder the union of these caches, which must outlive the build. Those that do not fit are left out."""
+    merged = config.create_timing_cache(b"")
+    for path in paths:
+        cache = config.create_timing_cache(path.read_bytes())
+        if cache is None or not merged.combine(cache, False):
+            print(f"The timing cache {path.name} is damaged or from another kind of GPU, and is left out.")
+    config.set_timing_cache(merged, False)
+    LOGGER.clear()
+    return merged
+
+
+def build_to_file(builder: Any, network: Any, config: Any, path: Path) -> bool:
+    with path.open("wb") as file:
+        if hasattr(builder, "build_serialized_network_to_stream"):
+            return _stream(builder, network, config, file)
+        plan = builder.build_serialized_network(network, config)
+        if plan is not None:
+            file.write(plan)
+        return plan is not None
+
+
+def _stream(builder: Any, network: Any, config: Any, file: BinaryIO) -> bool:
+    failures: list[OSError] = []
+
+    class Writer(trt.IStreamWriter):  # type: ignore[misc]
+        def write(self, data: bytes) -> int:
+            try:
+                return file.write(data)
+            except OSError as error:  # TensorRT would swallow it.
+                failures.append(error)
+                return -1
+
+    built: bool = builder.build_serialized_network_to_stream(network, config, Writer())
+    if failures:
+        raise failures[0]
+    return built

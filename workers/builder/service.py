@@ -1,0 +1,39 @@
+"""What a child does with each request. Importing this loads all that a build needs."""
+
+import traceback
+from collections.abc import Callable
+
+from trtfarm.toolchain import ToolchainError
+from trtfarm.workers.builder import seam
+from trtfarm.workers.builder.build import build
+from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome, Setup, ToolchainInfo
+
+
+class Service:
+    """Answers a `Setup`, and after that any number of `BuildRequest`s."""
+
+    def __init__(self, on_phase: Callable[[str], None]) -> None:
+        self._on_phase = on_phase
+
+    def handle(self, request: Setup | BuildRequest) -> ToolchainInfo | ToolchainError | BuildResult:
+        if isinstance(request, BuildRequest):
+            return self._build(request)
+        try:
+            self._setup, self._info = request, seam.set_up(request)
+        except ToolchainError as error:
+            return error
+        return self._info
+
+    def _build(self, request: BuildRequest) -> BuildResult:
+        try:
+            result = build(request, self._setup, self._info, self._on_phase)
+        except MemoryError as error:
+            result = BuildResult(Outcome.OUT_OF_MEMORY, f"The build ran out of memory. {error}".strip())
+        except OSError as error:
+            result = BuildResult(Outcome.HOST_ERROR, f"The worker could not read or write its files: {error}")
+        except Exception as error:
+            traceback.print_exc()
+            result = BuildResult(Outcome.CRASHED, f"The build process failed: {type(error).__name__}: {error}")
+        if result.error:
+            print(result.error)
+        return result

@@ -1,0 +1,47 @@
+"""Which options a toolchain cannot honour, judged by its name alone, so that any machine can tell."""
+
+import re
+
+from trtfarm.diagnostics import Code, Diagnostic
+from trtfarm.options import BuildOptions
+
+_USE_DATACENTER = "Drop the option, or build on the datacenter TensorRT."
+_USE_BUILTIN = "Use --importer builtin, which retypes the network as it imports it."
+
+
+def unsupported_options(toolchain: str, options: BuildOptions) -> list[Diagnostic]:
+    rtx, version = _parse(toolchain)
+    refused = []
+    if rtx and options.version_compatible:
+        refused.append(("--version-compatible", _USE_DATACENTER))
+    if rtx and options.hardware_compatibility != "none":
+        refused.append(("--hardware-compatibility", "Drop it: an engine for `portable` suits every RTX architecture."))
+    if rtx and options.plugins:
+        refused.append(("plugins", "Build on the datacenter TensorRT, or export the model without its plugin nodes."))
+    if not rtx and version < (10, 9) and options.hardware_compatibility == "same_compute_capability":
+        refused.append(("--hardware-compatibility same_compute_capability", "It needs TensorRT 10.9 or later."))
+    found = [_refusal(toolchain, option, hint) for option, hint in refused]
+    return found + (refused_by_parser(toolchain, options) if options.importer == "nvidia" else [])
+
+
+def refused_by_parser(toolchain: str, options: BuildOptions) -> list[Diagnostic]:
+    """What cannot be honoured with NVIDIA's parser, which imports a model as it is typed."""
+    if options.precision in ("fp16", "bf16") and not has_precision_flags(toolchain):
+        return [_refusal(toolchain, f"--precision {options.precision} with NVIDIA's parser", _USE_BUILTIN)]
+    if options.keep_fp32:
+        return [_refusal(toolchain, "--keep-fp32 with NVIDIA's parser", _USE_BUILTIN)]
+    return []
+
+
+def has_precision_flags(toolchain: str) -> bool:
+    """Up to release 10, the builder can lower the precision of a weakly typed network by itself."""
+    rtx, version = _parse(toolchain)
+    return not rtx and version < (11,)
+
+
+def _parse(toolchain: str) -> tuple[bool, tuple[int, ...]]:
+    return toolchain.startswith("tensorrt-rtx"), tuple(map(int, re.findall("[0-9]+", toolchain)))
+
+
+def _refusal(toolchain: str, option: str, hint: str) -> Diagnostic:
+    return Diagnostic(Code.UNSUPPORTED_OPTION, f"{toolchain} cannot honour {option}.", hint)
