@@ -31,9 +31,9 @@ def is_integer(dtype: DType) -> bool:
 
 def limits(dtype: DType) -> tuple[float, float]:
     """The lowest and highest finite values."""
-    if is_integer(dtype):
-        return ml_dtypes.iinfo(dtype).min, ml_dtypes.iinfo(dtype).max
-    return float(ml_dtypes.finfo(dtype).min), float(ml_dtypes.finfo(dtype).max)
+    describe: Any = ml_dtypes.iinfo if is_integer(dtype) else ml_dtypes.finfo
+    number = int if is_integer(dtype) else float
+    return number(describe(dtype).min), number(describe(dtype).max)
 
 
 def arbitrary(shape: tuple[int, ...], dtype: DType) -> Array:

@@ -66,7 +66,7 @@ def scatter(layer: Layer, data: Array, indices: Array, updates: Array) -> Array:
 
 
 @kernel("ONE_HOT", "IOneHotLayer")
-def one_hot(layer: Layer, indices: Array, values: Array, depth: Array) -> Array:
+def one_hot(layer: Layer, indices: Array, values: Array, depth: Array) -> Any:
     require((indices >= 0).all(), "TensorRT does not define negative indices here")
     require(depth.item() > 0, f"its depth is {depth.item()}")
     classes = along(np.arange(depth.item()), layer.axis, indices.ndim + 1)
@@ -74,7 +74,7 @@ def one_hot(layer: Layer, indices: Array, values: Array, depth: Array) -> Array:
 
 
 @kernel("NON_ZERO", "INonZeroLayer")
-def non_zero(layer: Layer, x: Array) -> Array:
+def non_zero(layer: Layer, x: Array) -> Any:
     return np.argwhere(x != 0).T.astype(numpy_type(layer.get_output(0).dtype))
 
 

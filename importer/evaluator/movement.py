@@ -142,7 +142,7 @@ def slice_(
     return x
 
 
-def _slice_axis(x: Array, axis: int, first: int, count: int, step: int, mode: str, filler: Array) -> Array:
+def _slice_axis(x: Array, axis: int, first: int, count: int, step: int, mode: str, filler: Array) -> Any:
     length, last = x.shape[axis], first + (count - 1) * step
     if 0 <= first < length and 0 <= last < length:
         if step == 0:

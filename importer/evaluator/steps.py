@@ -26,9 +26,10 @@ class Inferred:
     """The type and shape that TensorRT worked out for a tensor."""
 
     def __init__(self, tensor: Any) -> None:
-        shape = tensor.shape
-        require(shape.__len__() >= 0, f"TensorRT cannot infer the shape of {tensor.name!r}")
-        self.shape: tuple[int, ...] = tuple(shape)
+        try:
+            self.shape: tuple[int, ...] = tuple(tensor.shape)
+        except (RuntimeError, ValueError):
+            raise EvaluationError(f"TensorRT cannot infer the shape of {tensor.name!r}") from None
         self.dtype = numpy_type(tensor.dtype)
 
     def check(self, value: Array) -> Array:

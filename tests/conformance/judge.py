@@ -64,6 +64,9 @@ class Judge:
             imported = (harness.convert_with_nvidia if self.importer == "nvidia" else harness.convert)(case.model)
             if not imported.ok:
                 return self._refusal(imported)
+            inputs = {imported.network.get_input(index).name for index in range(imported.network.num_inputs)}
+            if extra := inputs - set(case.feeds):
+                return Result(Outcome.WRONG, f"the network has inputs that the model lacks: {sorted(extra)}")
             return _compare(case, self._run(imported.network, case.feeds))
         except harness.BuildError as error:
             return Result(Outcome.UNBUILDABLE, str(error))
