@@ -61,7 +61,7 @@ def _parse_binary(data: wire.Buffer) -> onnx.ModelProto:
     # Writers put ir_version first, so any other start is not a model that was damaged later.
     looks_like_onnx = data[0] == 8
     try:
-        return onnx.ModelProto.FromString(_without_weights(data, "model", 0, len(data), 0))
+        return onnx.load_model_from_string(_without_weights(data, "model", 0, len(data), 0))
     except (wire.WireError, DecodeError) as error:
         if "depth" in str(error).lower():
             raise limits.too_deep() from error

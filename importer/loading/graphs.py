@@ -139,7 +139,7 @@ class GraphReader:
         if value is not None and (stored := self._unread.pop(value, None)) is not None:
             reader = self._weights
             tensor = reader.dense(stored) if isinstance(stored, onnx.TensorProto) else reader.sparse(stored)
-            value.const_value, value.dtype, value.shape = tensor, tensor.dtype, ir.Shape(tensor.shape.dims)
+            value.const_value, value.dtype, value.shape = tensor, tensor.dtype, ir.Shape(tensor.shape.numpy())
         return value
 
     def _node(self, proto: onnx.NodeProto, name: str, inputs: list[ir.Value | None], scope: _Scope) -> ir.Node:
