@@ -1,0 +1,64 @@
+"""Finding what converts a node, and checking the node's attributes against it."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+
+import onnx_ir as ir
+from onnx.defs import OpSchema
+
+from trtfarm.diagnostics import Code
+from trtfarm.importer import registry, schemas
+from trtfarm.importer.errors import Refusal
+from trtfarm.importer.registry import Operator
+from trtfarm.importer.signature import invalid_attribute
+
+# Opsets 1 to 5 said which inputs may be overwritten. That is advice on memory, and changes no result.
+_ADVICE = {"consumed_inputs"}
+
+
+def resolve(node: ir.Node) -> Operator | OpSchema:
+    """A lowering of ours, or else a schema with a function body to expand."""
+    if operator := registry.find(schemas.op_name(node), schemas.opset(node)):
+        _check_names(node, operator.signature.attributes)
+        return operator
+    schema = schemas.schema_of(node)
+    if schema is None or not schemas.has_function(schema):
+        raise unknown(node)
+    _check_names(node, schema.attributes)
+    for name, declared in schema.attributes.items():
+        if name not in node.attributes:
+            if declared.required:
+                raise invalid_attribute(name, "is missing")
+        elif (found := node.attributes[name].type) != int(declared.type):
+            raise invalid_attribute(name, f"is of type {found.name}, and must be {declared.type.name}")
+    return schema
+
+
+def _check_names(node: ir.Node, known: Collection[str]) -> None:
+    for name in node.attributes:
+        if name in known or name in _ADVICE:
+            continue
+        schema = schemas.schema_of(node)
+        if schema and name not in schema.attributes and schemas.opset(node) <= schemas.NEWEST_OPSET:
+            raise invalid_attribute(name, f"is not part of {node.op_type} in opset {schemas.opset(node)}")
+        raise Refusal(
+            Code.UNSUPPORTED_ATTRIBUTE,
+            f'This importer does not implement its attribute "{name}".',
+            "Export the model without that feature, or with an older opset.",
+        )
+
+
+def unknown(node: ir.Node) -> Refusal:
+    name, opset = schemas.op_name(node), schemas.opset(node)
+    if name in registry.OPERATORS:
+        first = min(operator.since for operator in registry.OPERATORS[name])
+        message = f"This operator is not part of opset {opset}, which the model names."
+        return Refusal(Code.UNKNOWN_OP, message, f"Export the model with an opset that has it. It came in {first}.")
+    if schemas.schema_of(node):
+        message = "This standard operator has no lowering to TensorRT's layers."
+        hint = "Move it into the code that calls the model, or express it with other operators when you export."
+        return Refusal(Code.UNKNOWN_OP, message, hint)
+    hint = "Export it as standard ONNX operators, or start workers with --plugin and its TensorRT plugin library."
+    if similar := get_close_matches(name, registry.OPERATORS, n=1, cutoff=0.85):
+        hint = f"Did you mean {similar[0]}? If not: {hint[0].lower()}{hint[1:]}"
+    return Refusal(Code.UNKNOWN_OP, "No importer knows this operator.", hint)

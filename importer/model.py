@@ -1,0 +1,126 @@
+"""Importing a whole model."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import onnx
+import onnx_ir as ir
+
+from trtfarm.diagnostics import Code, Diagnostic, ModelError, verdict
+from trtfarm.importer import interface, ops, schemas  # noqa: F401 (`ops` registers the operators)
+from trtfarm.importer.errors import Refusal
+from trtfarm.importer.interface import DeclaredShapes, Shapes
+from trtfarm.importer.loading import load_model
+from trtfarm.importer.precision import TYPES, Precision
+from trtfarm.importer.tensor import Tensor, warn
+from trtfarm.importer.tensor.network import Network, Site
+from trtfarm.importer.tensorrt import trt
+from trtfarm.importer.walker import Walker
+
+
+@dataclass
+class ImportResult:
+    """It owns the network's weights: keep it until the build ends. Build only if it is `ok`."""
+
+    _network: Network = field(repr=False)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    unchecked: int = 0
+    """How many nodes could not be fully checked, because they lie behind one that failed."""
+    operators: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def ok(self) -> bool:
+        return verdict(self.diagnostics) == "supported"
+
+    def blame(self, message: str) -> tuple[str, str] | None:
+        """The operator and the node behind a layer that a message from the builder names."""
+        site = self._network.blame(message)
+        return site and (site.op or "", site.node or "")
+
+
+def import_model(
+    model: str | os.PathLike[str] | onnx.ModelProto,
+    network: Any,
+    precision: str | None = None,
+    *,
+    keep_fp32: Sequence[str] = (),
+    shapes: Shapes | Callable[[DeclaredShapes], Shapes] | None = None,
+) -> ImportResult:
+    """Fill an empty, strongly typed `INetworkDefinition`. What is wrong with a model is reported, never raised.
+
+    `precision` is "fp32", "fp16" or "bf16", and `keep_fp32` holds globs of the node names that it spares.
+    `shapes` fixes dynamic dimensions of inputs, with -1 for those that stay dynamic. It may be a function of
+    the shapes that the model declares.
+    """
+    if precision not in TYPES:
+        raise ValueError(f"precision must be fp32, fp16 or bf16, not {precision!r}")
+    strongly_typed = network.get_flag(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED)
+    if network.num_layers or network.num_inputs or not strongly_typed:
+        raise ValueError("the network must be empty and strongly typed")
+    result = ImportResult(Network(network))
+    try:
+        graph = load_model(model).graph
+        if callable(shapes):
+            shapes = shapes({value.name or "": interface.declared_shape(value) for value in graph.inputs})
+    except ModelError as error:
+        result.diagnostics.append(error.diagnostic)
+        return result
+    walker = Walker(result._network, Precision.of(precision, keep_fp32))
+    with walker.network.active():
+        _convert(graph, walker, shapes or {}, result)
+    result.diagnostics += walker.network.warnings.values()
+    result.unchecked = len(walker.unchecked - walker.errors.keys())
+    return result
+
+
+def _convert(graph: ir.Graph, walker: Walker, shapes: Shapes, result: ImportResult) -> None:
+    @contextmanager
+    def reporting(node: ir.Node | None = None) -> Iterator[None]:
+        site = Site() if node is None else Site(schemas.op_name(node), node.name)
+        try:
+            with walker.network.at(site):
+                yield
+        except Refusal as refusal:
+            result.diagnostics.append(Diagnostic(refusal.code, refusal.message, refusal.hint, site.op, site.node))
+
+    _survey(graph, result.operators)
+    inputs: dict[str, Tensor] = {}
+    for name in shapes.keys() - {value.name for value in graph.inputs}:
+        result.diagnostics.append(Diagnostic(Code.INVALID_SHAPES, f'No input is named "{name}".', "Check its name."))
+    for value in graph.inputs:
+        with reporting():
+            inputs[value.name or ""] = tensor = interface.add_input(value, shapes.get(value.name or ""))
+            walker.bind([value], [tensor])
+
+    walker.walk(graph)
+    result.diagnostics += walker.errors.values()
+    if not result.ok:
+        return
+
+    for value in graph.outputs:
+        with reporting(value.producer()):
+            output = walker.lookup(value)
+            assert output is not None
+            interface.mark_output(value.name or "", output, inputs)
+    for value in graph.inputs:
+        with reporting(next(iter(value.consumers()), None)):
+            interface.check_shape_input(value.name or "", inputs[value.name or ""])
+    with reporting():
+        walker.precision.check_patterns()
+
+
+def _survey(graph: ir.Graph, operators: Counter[str]) -> None:
+    newest = 0
+    for node in graph.all_nodes():
+        operators[schemas.op_name(node)] += 1
+        newest = max(newest, 0 if node.domain else schemas.opset(node))
+    if newest > schemas.NEWEST_OPSET:
+        warn(
+            Code.NEWER_OPSET,
+            f"The model uses opset {newest}. Its operators are read as those of {schemas.NEWEST_OPSET}, the newest known.",
+            "Check the engine with --verify, or export with an older opset.",
+        )

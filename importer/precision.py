@@ -1,0 +1,84 @@
+"""Which nodes compute in fp16 or bf16 under `--precision`.
+
+Operators never see this. The walker asks once for each node, and the tensor layer converts that node's inputs.
+Only what descends from a matrix product, a convolution or a large table of weights is ever reduced, so shape
+arithmetic, positions and masks stay in fp32 until they meet it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+import numpy as np
+from onnx_ir import DataType
+
+from trtfarm.diagnostics import Code
+from trtfarm.importer.errors import Refusal
+from trtfarm.importer.registry import Policy
+from trtfarm.importer.tensor import BFLOAT16, FLOAT, FLOAT16, Array, Tensor, warn
+from trtfarm.importer.tensor.values import compact
+
+TYPES = {None: FLOAT, "fp32": FLOAT, "fp16": FLOAT16, "bf16": BFLOAT16}
+
+_TABLE_ELEMENTS = 1 << 14
+_HALF = np.finfo(np.float16)
+
+
+@dataclass(frozen=True)
+class Choice:
+    floats: DataType
+    unbounded: bool = False  # The node's outputs may not fit fp16 either.
+
+
+@dataclass
+class Precision:
+    reduced: DataType
+    keep_fp32: Sequence[str]
+    matched: set[str] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, name: str | None, keep_fp32: Sequence[str]) -> "Precision":
+        return cls(TYPES[name], [keep_fp32] if isinstance(keep_fp32, str) else keep_fp32)
+
+    def check_patterns(self) -> None:
+        if unmatched := [pattern for pattern in self.keep_fp32 if pattern not in self.matched]:
+            message = f"--keep-fp32 {', '.join(unmatched)} matches no node."
+            raise Refusal(Code.INVALID_OPTION, message, "A pattern must match a node's whole name: try adding *.")
+
+    def choose(self, name: str, path: str, policy: Policy, inputs: Sequence[Tensor]) -> Choice:
+        patterns = [pattern for pattern in self.keep_fp32 if _matches(pattern, name, path)]
+        self.matched.update(patterns)
+        if self.reduced == FLOAT or policy == "full":
+            return Choice(FLOAT)
+        floats = [x for x in inputs if x.dtype == FLOAT]
+        constants = [compact(x.value) for x in floats if x.value is not None]
+        computed = [x for x in floats if x.value is None]
+        if self.reduced == FLOAT16:
+            if any(map(_overflows, constants)):
+                if policy == "reduced" and not patterns:
+                    warn(Code.PRECISION, "A node with weights too large for fp16 stays in fp32.", "bf16 holds them.")
+                return Choice(FLOAT, unbounded=True)
+            # A mask stays in fp32 on its way to the softmax, and so does an epsilon.
+            if policy != "reduced" and any(x.unbounded for x in computed):
+                return Choice(FLOAT, unbounded=True)
+            if policy != "reduced" and any(map(_underflows, constants)):
+                return Choice(FLOAT)
+        held = [x.stored == self.reduced for x in computed]
+        has_table = any(array.size >= _TABLE_ELEMENTS for array in constants)
+        follows = (all(held) or policy != "widest") and (any(held) or has_table)
+        return Choice(self.reduced if not patterns and (policy == "reduced" or follows) else FLOAT)
+
+
+def _matches(pattern: str, *names: str) -> bool:
+    # Exporters put brackets in names, and a user who pastes one means that name.
+    return any(name == pattern or fnmatchcase(name, pattern) for name in names)
+
+
+def _overflows(array: Array) -> bool:
+    if not array.size or -_HALF.max <= array.min() <= array.max() <= _HALF.max:
+        return False
+    return bool((np.abs(array[np.isfinite(array)]) > _HALF.max).any())
+
+
+def _underflows(array: Array) -> bool:
+    return bool(array.size and 0 < max(array.max(), -array.min()) < _HALF.smallest_normal)

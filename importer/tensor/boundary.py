@@ -1,0 +1,79 @@
+"""The network's own inputs and outputs."""
+
+import itertools
+from collections.abc import Sequence
+
+from onnx_ir import DataType
+
+from trtfarm.diagnostics import Code
+from trtfarm.importer.errors import Refusal, Unsupported
+from trtfarm.importer.tensor import dims, dtypes, values
+from trtfarm.importer.tensor.core import Tensor
+from trtfarm.importer.tensor.dims import Size
+from trtfarm.importer.tensor.dtypes import TO_TRT
+from trtfarm.importer.tensor.network import current, warn
+
+# TensorRT has these for quantized weights and scales, but no engine takes or gives them.
+_INSIDE_ONLY = {DataType.INT4, DataType.FLOAT4E2M1, DataType.FLOAT8E8M0}
+_stand_ins = itertools.count()
+
+
+def _outer_type(dtype: DataType, what: str) -> DataType:
+    if dtype in TO_TRT and dtype not in _INSIDE_ONLY:
+        return dtype
+    outer = dtypes.computed_as(dtype)
+    warn(
+        Code.NARROWED_TYPE if dtype == dtypes.DOUBLE else Code.EMULATED_TYPE,
+        f"The {what} is {dtypes.name(dtype)} in the model, and {dtypes.name(outer)} in the engine.",
+        f"The code that runs the engine must use {dtypes.name(outer)} for it.",
+    )
+    return outer
+
+
+def add_input(name: str, dtype: DataType, shape: Sequence[int], labels: Sequence[str | None]) -> Tensor:
+    """-1 is a dynamic size. As in ONNX, dynamic sizes with the same label are equal, and the engine checks that."""
+    network = current()
+    values.check_rank(len(shape))
+    handle = network.definition.add_input(name, TO_TRT[_outer_type(dtype, f'input "{name}"')], shape)
+    if handle is None:
+        raise Unsupported(
+            f'TensorRT does not accept "{name}" of shape {list(shape)} as an input.', "Rename or shrink it."
+        )
+    tensor = values.from_handle(handle, dtype)
+    sizes: list[Size] = list(tensor.shape)
+    for axis, label in enumerate(labels):
+        if atom := dims.sole_atom(sizes[axis]):
+            atom.name = label or f"{name}[{axis}]"
+            if label:
+                handle.set_dimension_name(axis, label)
+                sizes[axis] = network.memo(("label", label), atom.dim)
+    tensor.shape = tuple(sizes)
+    return tensor
+
+
+def mark_output(name: str, x: Tensor) -> None:
+    network = current()
+    handle = x.stored_as(_outer_type(x.dtype, f'output "{name}"'))
+    # A tensor has one name, and a constant cannot be an output.
+    if handle.is_network_input or handle.is_network_output or x.value is not None:
+        handle = network.add("identity", handle).get_output(0)
+    handle.name = name
+    if handle.name != name:
+        raise Unsupported(f'TensorRT does not accept "{name}" as the name of an output.', "Rename it.")
+    network.definition.mark_output(handle)
+
+
+def stand_in(dtype: DataType, shape: Sequence[int]) -> Tensor | None:
+    """An input in place of a value that could not be converted. The network is then only checked, never built."""
+    try:
+        values.check_rank(len(shape))
+        stored = TO_TRT[dtypes.computed_as(dtype)]
+    except Refusal:
+        return None
+    handle = current().definition.add_input(f"stand-in {next(_stand_ins)}", stored, shape)
+    return None if handle is None else values.from_handle(handle, dtype)
+
+
+def steers_shapes(x: Tensor) -> bool:
+    """Whether the values of this input decide the shape of some tensor."""
+    return x.source is not None and bool(x.source[1].is_shape_tensor)

@@ -1,0 +1,217 @@
+"""Sizes that are known only at run time.
+
+A `Dim` is a polynomial over unknown integers, in one canonical form. So shape arithmetic
+cancels where it can (`b * s * 64 // (b * s)` is 64), and emits no layers until a layer needs it.
+"""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NoReturn, TypeAlias
+from weakref import WeakValueDictionary
+
+from trtfarm.diagnostics import Code
+from trtfarm.importer.errors import Invalid, Unsupported
+
+Size: TypeAlias = "int | Dim"
+
+# No tensor is this long, so exporters' "to the end" bounds compare as larger than any size.
+_ENDLESS = 2**31 - 1
+_MAX_FACTORS = 64
+_serials = itertools.count()
+
+
+@dataclass(eq=False)
+class Atom:
+    """An unknown: an axis or an element of a tensor, or a function of two sizes."""
+
+    kind: Literal["axis", "element", "floordiv", "min", "max", "mul"]
+    arguments: tuple[Any, Any]
+    nonnegative: bool
+    name: str = "?"
+    serial: int = field(default_factory=_serials.__next__)
+
+    def __lt__(self, other: Atom) -> bool:
+        return self.serial < other.serial
+
+    def dim(self) -> Dim:
+        return Dim((((self,), 1),))
+
+
+Monomial = tuple[Atom, ...]
+Terms = tuple[tuple[Monomial, int], ...]
+_calls: WeakValueDictionary[tuple[str, Size, Size], Atom] = WeakValueDictionary()
+
+
+@dataclass(frozen=True)
+class Dim:
+    """`==` means "provably equal". `int()`, `bool()` and an ordering that cannot be proved refuse the node."""
+
+    terms: Terms
+
+    def __add__(self, other: Size) -> Size:
+        if not isinstance(other, int | Dim):
+            return NotImplemented
+        return _collect(self.terms + terms(other))
+
+    def __mul__(self, other: Size) -> Size:
+        if not isinstance(other, int | Dim):
+            return NotImplemented
+        pairs = itertools.product(self.terms, terms(other))
+        product = [(tuple(sorted(m + n)), a * b) for (m, a), (n, b) in pairs]
+        if sum(len(monomial) for monomial, _ in product) > _MAX_FACTORS:
+            return _call("mul", self, other, nonnegative(self) and nonnegative(other))
+        return _collect(product)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Size:
+        return self * -1
+
+    def __sub__(self, other: Size) -> Size:
+        return self + -other
+
+    def __rsub__(self, other: Size) -> Size:
+        return -self + other
+
+    def __floordiv__(self, other: Size) -> Size:
+        return _floordiv(self, other)
+
+    def __rfloordiv__(self, other: Size) -> Size:
+        return _floordiv(other, self)
+
+    def __mod__(self, other: Size) -> Size:
+        return self - self // other * other
+
+    def __rmod__(self, other: Size) -> Size:
+        return other - other // self * self
+
+    def __le__(self, other: Size) -> bool:
+        return at_most(self, other) or (not at_most(other + 1, self) and self._refuse())
+
+    def __ge__(self, other: Size) -> bool:
+        return -self <= -other
+
+    def __lt__(self, other: Size) -> bool:
+        return not self >= other
+
+    def __gt__(self, other: Size) -> bool:
+        return not self <= other
+
+    def __index__(self) -> int:
+        self._refuse()
+
+    def __bool__(self) -> bool:
+        self._refuse()
+
+    def _refuse(self) -> NoReturn:
+        named = sorted({atom.name for monomial, _ in self.terms for atom in monomial} - {"?"})
+        raise Unsupported(
+            f"It needs a size at build time that is known only at run time{f' ({self})' if named else ''}.",
+            "Fix that dimension: give it the same size in --min-shapes and --max-shapes, or use --shapes.",
+            Code.DYNAMIC_SHAPE,
+        )
+
+    def __repr__(self) -> str:
+        return " + ".join(
+            "*".join(([str(factor)] if factor != 1 or not monomial else []) + [atom.name for atom in monomial])
+            for monomial, factor in reversed(self.terms)
+        )
+
+
+def terms(size: Size) -> Terms:
+    return size.terms if isinstance(size, Dim) else (((), operator.index(size)),)
+
+
+def sole_atom(size: Size) -> Atom | None:
+    match terms(size):
+        case (((atom,), 1),):
+            return atom
+    return None
+
+
+def _collect(parts: Iterable[tuple[Monomial, int]]) -> Size:
+    total: Counter[Monomial] = Counter()
+    for monomial, factor in parts:
+        total[monomial] += factor
+    kept = tuple(sorted(term for term in total.items() if term[1]))
+    return Dim(kept) if any(monomial for monomial, _ in kept) else total[()]
+
+
+def _call(kind: Literal["floordiv", "min", "max", "mul"], a: Size, b: Size, is_nonnegative: bool) -> Dim:
+    return _calls.setdefault((kind, a, b), Atom(kind, (a, b), is_nonnegative)).dim()
+
+
+def _floordiv(a: Size, b: Size) -> Size:
+    if b == 0:
+        raise Invalid("A size is divided by zero.")
+    if a == b:
+        return 1
+    if a == 0:
+        return 0
+    if len(terms(b)) == 1:
+        ((divisor, factor),) = terms(b)
+        # Only a constant divided by a constant may leave a remainder.
+        if all(Counter(divisor) <= Counter(m) and (f % factor == 0 or not m) for m, f in terms(a)):
+            return _collect((tuple((Counter(m) - Counter(divisor)).elements()), f // factor) for m, f in terms(a))
+    return _call("floordiv", a, b, nonnegative(a) and nonnegative(b))
+
+
+def _of_sizes(size: Size) -> bool:
+    return all(atom.nonnegative for monomial, _ in terms(size) for atom in monomial)
+
+
+def nonnegative(size: Size) -> bool:
+    return _of_sizes(size) and all(factor >= 0 for _, factor in terms(size))
+
+
+def at_most(a: Size, b: Size) -> bool:
+    """Whether `a <= b` can be proved."""
+    if isinstance(a, int) and isinstance(b, int):
+        return a <= b
+    if isinstance(b, int) and b >= _ENDLESS and _of_sizes(a):
+        return True
+    if isinstance(a, int) and a <= -_ENDLESS and _of_sizes(b):
+        return True
+    small, large = sole_atom(a), sole_atom(b)
+    ceilings = (a, *small.arguments) if small and small.kind == "min" else (a,)
+    floors = (b, *large.arguments) if large and large.kind == "max" else (b,)
+    return any(nonnegative(floor - ceiling) for floor in floors for ceiling in ceilings)
+
+
+def least(a: Size, b: Size) -> Size:
+    if at_most(a, b):
+        return a
+    return b if at_most(b, a) else _call("min", a, b, nonnegative(a) and nonnegative(b))
+
+
+def greatest(a: Size, b: Size) -> Size:
+    if at_most(a, b):
+        return b
+    return a if at_most(b, a) else _call("max", a, b, nonnegative(a) or nonnegative(b))
+
+
+def ceil_div(a: Size, b: Size) -> Size:
+    """For a positive `b`."""
+    return (a + b - 1) // b
+
+
+def product(sizes: Iterable[Size]) -> Size:
+    result: Size = 1
+    for size in sizes:
+        result *= size
+    return result
+
+
+def is_static(sizes: Iterable[Size | None]) -> bool:
+    return all(isinstance(size, int) for size in sizes)
+
+
+def static(sizes: Iterable[Size]) -> tuple[int, ...]:
+    """The sizes as integers. Refuses the node where one is dynamic."""
+    return tuple(operator.index(size) for size in sizes)

@@ -1,0 +1,211 @@
+"""Arithmetic, comparison and selection, with NumPy's broadcasting."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from onnx_ir import DataType
+
+from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.importer.tensor import dims, dtypes, values
+from trtfarm.importer.tensor.dims import Dim, Size
+from trtfarm.importer.tensor.dtypes import BOOL, INT32, INT64, Array
+from trtfarm.importer.tensor.network import current
+from trtfarm.importer.tensorrt import trt
+
+if TYPE_CHECKING:
+    from trtfarm.importer.tensor.core import Tensor
+    from trtfarm.importer.tensor.values import Operand
+
+
+def _divide(a: Array, b: Array) -> Any:
+    """Integers round towards zero."""
+    return (a - np.fmod(a, b)) // b if a.dtype.kind in "iu" else a / b
+
+
+def _power(a: Array, b: Array) -> Any:
+    if a.dtype.kind not in "iu":
+        return a**b
+    return np.where((b < 0) & (np.abs(a) != 1), 0, a ** np.abs(b))
+
+
+def _divide_sizes(a: Size, b: Size) -> Size:
+    sign = (1 if a >= 0 else -1) * (1 if b >= 0 else -1)
+    return sign * (dims.greatest(a, -a) // dims.greatest(b, -b))
+
+
+# How each of TensorRT's operations folds: on constants, and on sizes.
+_BINARY: dict[str, tuple[Callable[[Array, Array], Any], Callable[[Any, Any], Any] | None]] = {
+    "SUM": (np.add, operator.add),
+    "SUB": (np.subtract, operator.sub),
+    "PROD": (np.multiply, operator.mul),
+    "DIV": (_divide, _divide_sizes),
+    "FLOOR_DIV": (lambda a, b: a // b if a.dtype.kind in "iu" else np.floor(a / b), operator.floordiv),
+    "POW": (_power, None),
+    "MAX": (np.maximum, dims.greatest),
+    "MIN": (np.minimum, dims.least),
+    "AND": (np.logical_and, None),
+    "OR": (np.logical_or, None),
+    "XOR": (np.logical_xor, None),
+    "EQUAL": (np.equal, lambda a, b: a - b <= 0 <= a - b),
+    "LESS": (np.less, operator.lt),
+    "GREATER": (np.greater, operator.gt),
+}
+_COMPARISONS = {"EQUAL", "LESS", "GREATER"}
+_MAY_OVERFLOW = {"SUM", "SUB", "PROD", "DIV", "POW", "NEG", "ABS"}
+_NEUTRAL = {"SUM": 0, "SUB": 0, "PROD": 1, "DIV": 1, "POW": 1, "AND": True, "OR": False}
+_COMMUTATIVE = {"SUM", "PROD", "AND", "OR"}
+
+# The others have the same name in NumPy.
+_UNARY: dict[str, Callable[[Array], Any]] = {
+    "RECIP": np.reciprocal,
+    "NEG": np.negative,
+    "NOT": np.logical_not,
+    "ROUND": np.rint,
+    "ERF": np.vectorize(math.erf, otypes=[np.float64]),
+}
+
+
+def broadcast_sizes(*shapes: Sequence[Size]) -> list[Size | None]:
+    """The broadcast shape, with None where two dynamic sizes meet."""
+    rank = max(map(len, shapes))
+    result: list[Size | None] = []
+    for column in zip(*((1,) * (rank - len(shape)) + tuple(shape) for shape in shapes), strict=True):
+        sizes = {size for size in column if size != 1} or {1}
+        fixed = {size for size in sizes if not isinstance(size, Dim)}
+        if len(fixed) > 1:
+            raise Invalid(f"The shapes {' and '.join(str(list(shape)) for shape in shapes)} do not broadcast.")
+        result.append(fixed.pop() if fixed else sizes.pop() if len(sizes) == 1 else None)
+    return result
+
+
+def _is_filled_with(x: Tensor, value: float) -> bool:
+    if x.value is None or not x.value.size or x.value.flat[0] != value:
+        return False
+    return bool((values.compact(x.value) == value).all())
+
+
+def _fold(function: Callable[..., Any], shape: Sequence[Any], dtype: DataType, *inputs: Array) -> Tensor:
+    with np.errstate(all="ignore"):
+        result = np.asarray(function(*map(values.compact, inputs))).astype(dtype.numpy(), copy=False)
+    return values.constant(np.broadcast_to(result, shape), dtype)
+
+
+def binary(operation: str, left: Operand, right: Operand) -> Tensor:
+    a, b = values.unify(left, right)
+    shape = broadcast_sizes(a.shape, b.shape)
+    dtype = BOOL if operation in _COMPARISONS else a.dtype
+    on_constants, on_sizes = _BINARY[operation]
+    if values.can_fold(shape, a, b):
+        assert a.known is not None
+        assert b.known is not None
+        if a.value is not None and b.value is not None:
+            return _fold(on_constants, shape, dtype, a.value, b.value)
+        if on_sizes:
+            try:
+                entries = np.frompyfunc(on_sizes, 2, 1)(a.known.astype(object), b.known.astype(object))
+                return values.from_sizes(entries, dtype)
+            except Unsupported:
+                pass  # The answer depends on the run-time sizes.
+    if operation in _COMMUTATIVE and a.value is not None:
+        a, b = b, a
+    if list(a.shape) == shape and (simpler := _simplify(operation, a, b)) is not None:
+        return simpler
+    code = getattr(trt.ElementWiseOperation, operation)
+    result = values.emit("elementwise", a.to_rank(len(shape)), b.to_rank(len(shape)), code, dtype=dtype, shape=shape)
+    return wrap(result) if operation in _MAY_OVERFLOW else result
+
+
+def _simplify(operation: str, a: Tensor, b: Tensor) -> Tensor | None:
+    if operation in _NEUTRAL and _is_filled_with(b, _NEUTRAL[operation]):
+        return a
+    if a.absorb is None or b.value is None:
+        return None
+    if operation in ("SUM", "SUB"):
+        return a.absorb(np.ones((), b.value.dtype), b.value if operation == "SUM" else -b.value)
+    if operation == "PROD" or (operation == "DIV" and b.value.all()):
+        return a.absorb(b.value if operation == "PROD" else 1 / b.value, np.zeros((), b.value.dtype))
+    return None
+
+
+def unary(x: Tensor, operation: str) -> Tensor:
+    """One of TensorRT's unary operations, by name."""
+    dtype = BOOL if operation in ("ISNAN", "ISINF") else x.dtype
+    if x.value is not None:
+        return _fold(_UNARY.get(operation) or getattr(np, operation.lower()), x.shape, dtype, x.value)
+    if operation == "NEG" and x.known is not None:
+        return x * -1
+    result = values.emit("unary", x, getattr(trt.UnaryOperation, operation), dtype=dtype, shape=x.shape)
+    return wrap(result) if operation in _MAY_OVERFLOW else result
+
+
+def activation(x: Tensor, kind: str, **parameters: float) -> Tensor:
+    """One of TensorRT's activations, by name, with its `alpha` and `beta`."""
+    code = getattr(trt.ActivationType, kind)
+    return values.emit("activation", x, code, dtype=x.dtype, shape=x.shape, inputs=None, **parameters)
+
+
+def where(condition: Tensor, if_true: Operand, if_false: Operand) -> Tensor:
+    condition = values.lift(condition, BOOL)
+    a, b = values.unify(if_true, if_false)
+    shape = broadcast_sizes(condition.shape, a.shape, b.shape)
+    if values.can_fold(shape, condition, a, b):
+        return values.folded(np.where(condition.known, a.known, b.known), a.dtype)  # type: ignore[arg-type]
+    for chosen, truth in ((a, True), (b, False)):
+        if list(chosen.shape) == shape and _is_filled_with(condition, truth):
+            return chosen
+    return values.emit("select", *(x.to_rank(len(shape)) for x in (condition, a, b)), dtype=a.dtype, shape=shape)
+
+
+def maximum(a: Operand, b: Operand) -> Tensor:
+    return binary("MAX", a, b)
+
+
+def minimum(a: Operand, b: Operand) -> Tensor:
+    return binary("MIN", a, b)
+
+
+def clip(x: Tensor, low: Operand | None = None, high: Operand | None = None) -> Tensor:
+    x = x if low is None else maximum(x, low)
+    return x if high is None else minimum(x, high)
+
+
+def cast(x: Tensor, dtype: DataType) -> Tensor:
+    """Floats round towards zero and integers wrap. Floats of under 16 bits need `quantization.cast` instead."""
+    if dtype == x.dtype:
+        return x
+    storage = current().storage(dtype)
+    if x.value is not None:
+        # ml_dtypes converts its own types only to and from NumPy's.
+        is_numpy_type = x.value.dtype.isbuiltin == 1
+        return _fold(lambda array: array if is_numpy_type else array.astype(np.float32), x.shape, dtype, x.value)
+    if x.known is not None and dtype in (INT32, INT64):
+        return values.from_sizes(x.known, dtype)
+    if dtype.is_floating_point() and dtype.bitwidth < 16:
+        raise TypeError(f"a cast does not round to {dtypes.name(dtype)}")
+    result = values.from_handle(x.stored_as(storage), dtype, x.shape)
+    fits = x.dtype == BOOL or (x.dtype.is_integer() and dtype.is_integer() and _holds(dtype, x.dtype))
+    return result if fits else wrap(result)
+
+
+def _holds(wide: DataType, narrow: DataType) -> bool:
+    return wide.min <= narrow.min and narrow.max <= wide.max
+
+
+def reinterpret(x: Tensor, dtype: DataType) -> Tensor:
+    """Give `x` a type that its values are known to fit, with no rounding or wrapping."""
+    if x.value is not None:
+        return cast(x, dtype)
+    return values.from_handle(x.stored_as(current().storage(dtype)), dtype, x.shape)
+
+
+def wrap(x: Tensor) -> Tensor:
+    """Make an integer that is held in a wider type overflow as its own type would."""
+    if not x.dtype.is_integer() or x.dtype in dtypes.COMPUTABLE or x.dtype.bitwidth == 64:
+        return x
+    wide, period = reinterpret(x, dtypes.computed_as(x.dtype)), 2**x.dtype.bitwidth
+    return reinterpret(wide - (wide - int(x.dtype.min)) // period * period, x.dtype)

@@ -1,0 +1,167 @@
+"""Reading parts of a tensor: slices, padding and lookups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from types import EllipsisType
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+import numpy as np
+
+from trtfarm.importer.errors import Invalid
+from trtfarm.importer.tensor import dims, elementwise, values
+from trtfarm.importer.tensor.dims import Size, greatest, least
+from trtfarm.importer.tensor.dtypes import INT32, INT64
+from trtfarm.importer.tensorrt import trt
+
+if TYPE_CHECKING:
+    from trtfarm.importer.tensor.core import Tensor
+    from trtfarm.importer.tensor.values import Operand
+
+Index: TypeAlias = "Size | slice | EllipsisType | None"
+Border = Literal["fill", "clamp", "reflect", "wrap"]
+
+_NUMPY_BORDERS = {"clamp": "edge", "reflect": "reflect", "wrap": "wrap"}
+
+
+def window(
+    x: Tensor,
+    starts: Sequence[Size],
+    sizes: Sequence[Size],
+    strides: Sequence[Size],
+    border: Border | None = None,
+    fill: Operand = 0,
+) -> Tensor:
+    """Element `i` of each axis is `x[start + i * stride]`. With no `border`, all of them must lie inside `x`."""
+    if all(start == 0 for start in starts) and tuple(sizes) == x.shape and all(stride == 1 for stride in strides):
+        return x
+    values.check_rank(x.rank)
+    parameters = {1: starts, 2: sizes, 3: strides}
+    inputs = {index: values.from_sizes(given) for index, given in parameters.items() if not dims.is_static(given)}
+    fixed = [[1] * x.rank if index in inputs else list(given) for index, given in parameters.items()]
+    if border == "fill":
+        inputs[4] = values.lift(fill, x.dtype).reshape(())
+    mode = getattr(trt.SampleMode, (border or "strict_bounds").upper())
+    return values.emit("slice", x, *fixed, dtype=x.dtype, shape=sizes, inputs=inputs, mode=mode)
+
+
+def _from_end(index: Size, length: Size) -> Size:
+    """Count a negative index from the end."""
+    if dims.at_most(0, index):
+        return index
+    if dims.at_most(index, -1):
+        return index + length
+    return index - length * greatest(least(index, 0), -1)
+
+
+def _bound(index: Size, length: Size, low: Size, high: Size) -> Size:
+    # Clamping comes first, since "to the end" is written as a number that arithmetic would overflow.
+    if dims.at_most(0, index):
+        return least(index, high)
+    if dims.at_most(index, -1):
+        return greatest(index, low - length) + length
+    return least(_from_end(greatest(least(index, length), low - length), length), high)
+
+
+def _span(part: slice, length: Size) -> tuple[Size, Size, Size]:
+    """The start, size and stride that Python gives to this slice of an axis."""
+    step = 1 if part.step is None else part.step
+    if step == 0:
+        raise Invalid("A slice has a step of zero.")
+    if isinstance(step, int):
+        step = max(min(step, 2**31 - 1), 1 - 2**31)
+    # 1 where the slice runs backwards, and otherwise 0.
+    backwards = 0 if dims.at_most(0, step) else -greatest(least(step, 0), -1)
+    low, high, sign = -backwards, length - backwards, 1 - 2 * backwards
+    start = backwards * high if part.start is None else _bound(part.start, length, low, high)
+    stop = length - backwards * (length + 1) if part.stop is None else _bound(part.stop, length, low, high)
+    return greatest(start, 0), dims.ceil_div(greatest(sign * (stop - start), 0), sign * step), step
+
+
+def getitem(x: Tensor, key: Index | tuple[Index, ...]) -> Tensor:
+    """NumPy's basic indexing. Any bound, step or index may be a run-time size."""
+    parts = list(key) if isinstance(key, tuple) else [key]
+    used = sum(part is not None and part is not ... for part in parts)
+    if used > x.rank:
+        raise Invalid(f"A tensor of {x.rank} dimensions is indexed on {used}.")
+    gap = parts.index(...) if ... in parts else len(parts)
+    parts[gap : gap + 1] = [slice(None)] * (x.rank - used)
+
+    spans: list[tuple[Size, Size, Size]] = []
+    shape: list[Size] = []
+    for part in parts:
+        if part is None or part is ...:
+            shape.append(1)
+            continue
+        length = x.shape[len(spans)]
+        if isinstance(part, slice):
+            spans.append(_span(part, length))
+            shape.append(spans[-1][1])
+        elif isinstance(part, int) and isinstance(length, int) and not -length <= part < length:
+            raise Invalid(f"Index {part} is out of range for an axis of size {length}.")
+        else:
+            spans.append((_from_end(part, length), 1, 1))
+    if x.known is not None and all(dims.is_static(span) for span in spans):
+        return values.folded(x.known[(*parts, ...) if parts else ...], x.dtype)  # type: ignore[index]
+    return window(x, *([span[i] for span in spans] for i in range(3))).reshape(shape)  # type: ignore[arg-type]
+
+
+def along(x: Tensor, axis: int, part: Size | slice) -> Tensor:
+    """Index one axis."""
+    return getitem(x, (*[slice(None)] * values.normalize_axis(axis, x.rank), part))
+
+
+def narrow(x: Tensor, axis: int, start: Size, size: Size) -> Tensor:
+    """A run of one axis that is known to lie inside it, so that nothing needs clamping."""
+    axis = values.normalize_axis(axis, x.rank)
+    if dims.is_static([start, size, x.shape[axis]]):
+        if not 0 <= start <= start + size <= x.shape[axis]:
+            raise Invalid(f"Elements {start} to {start + size} lie outside an axis of size {x.shape[axis]}.")
+        return along(x, axis, slice(start, start + size))
+    starts = [start if i == axis else 0 for i in range(x.rank)]
+    return window(x, starts, (*x.shape[:axis], size, *x.shape[axis + 1 :]), [1] * x.rank)
+
+
+def split(x: Tensor, sizes: Sequence[Size], axis: int) -> list[Tensor]:
+    return [narrow(x, axis, sum(sizes[:i]), size) for i, size in enumerate(sizes)]
+
+
+def pad(x: Tensor, before: Sequence[Size], after: Sequence[Size], border: Border = "fill", fill: Operand = 0) -> Tensor:
+    """Widths for the last axes. A negative one crops."""
+    zeros: list[Size] = [0] * (x.rank - len(before))
+    before, after = [*zeros, *before], [*zeros, *after]
+    sizes = [low + size + high for low, size, high in zip(before, x.shape, after, strict=True)]
+    if any(isinstance(size, int) and size < 0 for size in sizes):
+        raise Invalid(f"Padding crops more than there is of the shape {list(x.shape)}.")
+    value = values.lift(fill, x.dtype).value
+    grows = all(isinstance(width, int) and width >= 0 for width in (*before, *after))
+    if grows and x.value is not None and x.rank and value is not None and values.can_fold(sizes, x):
+        options = {"constant_values": value.reshape(())} if border == "fill" else {"mode": _NUMPY_BORDERS[border]}
+        return values.constant(np.pad(x.value, list(zip(before, after, strict=True)), **options))  # type: ignore[call-overload]
+    return window(x, [-width for width in before], sizes, [1] * x.rank, border, fill)
+
+
+def as_indices(indices: Tensor, length: Size, *, negative: bool = True) -> Tensor:
+    """Indices as TensorRT takes them: counted from the start. `negative=False` promises that they are already."""
+    if not indices.dtype.is_integer():
+        raise Invalid("Its indices are not integers.")
+    if indices.dtype not in (INT32, INT64):
+        indices = indices.cast(INT64)
+    if indices.value is not None and indices.value.size and isinstance(length, int):
+        for index in (indices.value.min(), indices.value.max()):
+            if not -length <= index < length:
+                raise Invalid(f"Index {index} is out of range for an axis of size {length}.")
+    if not negative or (indices.value is not None and (indices.value >= 0).all()):
+        return indices
+    return elementwise.where(indices < 0, indices + length, indices)
+
+
+def take(x: Tensor, indices: Tensor, axis: int, *, negative: bool = True) -> Tensor:
+    """NumPy's `take`."""
+    axis = values.normalize_axis(axis, x.rank)
+    shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
+    indices = as_indices(indices, x.shape[axis], negative=negative)
+    if x.known is not None and indices.value is not None and values.can_fold(shape, indices, x):
+        return values.folded(x.known.take(indices.value, axis), x.dtype)
+    values.check_rank(len(shape))
+    return values.emit("gather", x, indices, axis, dtype=x.dtype, shape=shape)

@@ -1,0 +1,141 @@
+"""Turning a tensor into a TensorRT tensor of a given type, at the moment that a layer needs it."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import TYPE_CHECKING
+
+import numpy as np
+from onnx_ir import DataType
+
+from trtfarm.diagnostics import Code
+from trtfarm.importer.errors import Unsupported
+from trtfarm.importer.tensor import dims, dtypes, values
+from trtfarm.importer.tensor.dims import Atom, Dim, Size
+from trtfarm.importer.tensor.dtypes import FLOAT, FLOAT16, INT64, QUANTIZED, TO_TRT, Array
+from trtfarm.importer.tensor.network import Handle, current, warn
+from trtfarm.importer.tensorrt import trt
+
+if TYPE_CHECKING:
+    from trtfarm.importer.tensor.core import Tensor
+
+_CALLS = {"floordiv": "FLOOR_DIV", "min": "MIN", "max": "MAX", "mul": "PROD"}
+# A smaller constant costs less written out than the layer that would repeat it.
+_REPEATED_ELEMENTS = 1024
+
+
+def stored_as(x: Tensor, dtype: DataType) -> Handle:
+    """The TensorRT tensor that holds the values of `x` in this type."""
+    return current().memo((x, dtype), lambda: _lower(x, dtype))
+
+
+def _lower(x: Tensor, dtype: DataType) -> Handle:
+    network = current()
+    if x.value is not None:
+        return _constant(x.value, dtype)
+    if x.known is not None:
+        return _convert(_sizes(x.known), INT64, dtype)
+    if x.make is not None:
+        made = network.memo(x, x.make)
+        made.unbounded = x.unbounded
+        return stored_as(made, dtype)
+    assert x.source
+    assert x.stored
+    handle = network.scope.reach(*x.source)
+    if x.unbounded and dtype == FLOAT16 != x.stored:
+        handle = _clamp_to_half(handle)
+    return _convert(handle, x.stored, dtype)
+
+
+def _constant(array: Array, dtype: DataType) -> Handle:
+    network = current()
+    values.check_rank(array.ndim)
+    repeats = array.size > _REPEATED_ELEMENTS and 0 in array.strides and dtype in dtypes.COMPUTABLE
+    data = values.compact(array) if repeats else array
+    handle = network.add("constant", data.shape, network.weights(data, dtype)).get_output(0)
+    if data.shape == array.shape:
+        return handle
+    strides = [int(size > 1) for size in data.shape]
+    return network.add("slice", handle, [0] * data.ndim, array.shape, strides).get_output(0)
+
+
+def _convert(handle: Handle, source: DataType, target: DataType) -> Handle:
+    if source == target:
+        return handle
+    network = current()
+    if DataType.FLOAT8E8M0 in (source, target):
+        raise Unsupported(
+            "TensorRT takes float8e8m0 only as the scale of a block quantization.",
+            "Pass these values as float32.",
+            Code.UNSUPPORTED_TYPE,
+        )
+    if source in QUANTIZED:
+        plain = network.add("dequantize", handle, _constant(np.ones(()), FLOAT), TO_TRT[FLOAT])
+        return _convert(plain.get_output(0), FLOAT, target)
+    if target in QUANTIZED:
+        arguments = _convert(handle, source, FLOAT), _constant(np.ones(()), FLOAT), TO_TRT[target]
+        return network.add("quantize", *arguments).get_output(0)
+    return network.add("cast", handle, TO_TRT[target]).get_output(0)
+
+
+def _clamp_to_half(handle: Handle) -> Handle:
+    largest = float(FLOAT16.max)
+    warn(
+        Code.PRECISION,
+        f"Values that may lie outside the range of fp16 are clamped to ±{largest:.0f}.",
+        "Check the engine with --verify. --keep-fp32 spares this node, and bf16 has the range of fp32.",
+    )
+    return current().add("activation", handle, trt.ActivationType.CLIP, alpha=-largest, beta=largest).get_output(0)
+
+
+def _sizes(entries: Array) -> Handle:
+    network = current()
+    sizes = tuple(entries.flat)
+    vector = network.memo(("sizes", sizes), lambda: _vector(sizes))
+    return vector if entries.ndim == 1 else network.add("shuffle", vector, reshape_dims=entries.shape).get_output(0)
+
+
+def _vector(sizes: tuple[Size, ...]) -> Handle:
+    if len(sizes) == 1:
+        return _size(sizes[0])
+    first = dims.sole_atom(sizes[0])
+    if first and first.kind == "axis" and first.arguments[0].shape == sizes:
+        return _shape(first.arguments[0])
+    return current().add("concatenation", [_size(size) for size in sizes], axis=0).get_output(0)
+
+
+def _shape(x: Tensor) -> Handle:
+    network = current()
+    assert x.stored
+    stored = x.stored
+    return network.memo(("shape", x), lambda: network.add("shape", stored_as(x, stored)).get_output(0))
+
+
+def _size(size: Size) -> Handle:
+    """A vector of one element."""
+
+    def make() -> Handle:
+        if not isinstance(size, Dim):
+            return _constant(np.array([size]), INT64)
+        if atom := dims.sole_atom(size):
+            return _atom(atom)
+        products = (
+            [_size(atom.dim()) for atom in monomial] + ([_size(factor)] if factor != 1 or not monomial else [])
+            for monomial, factor in size.terms
+        )
+        return _combine("SUM", [_combine("PROD", factors) for factors in products])
+
+    return current().memo(("size", size), make)
+
+
+def _atom(atom: Atom) -> Handle:
+    if atom.kind in _CALLS:
+        return _combine(_CALLS[atom.kind], [_size(argument) for argument in atom.arguments])
+    x, index = atom.arguments
+    vector = _shape(x) if atom.kind == "axis" else stored_as(x, INT64)
+    return current().add("gather", vector, _size(index), 0).get_output(0)
+
+
+def _combine(operation: str, handles: list[Handle]) -> Handle:
+    code = getattr(trt.ElementWiseOperation, operation)
+    return reduce(lambda a, b: current().add("elementwise", a, b, code).get_output(0), handles)

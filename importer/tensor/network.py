@@ -1,0 +1,208 @@
+"""The network under construction: it adds and names layers, and owns their weights."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+from onnx_ir import DataType
+
+from trtfarm.diagnostics import Code, Diagnostic
+from trtfarm.importer.errors import Rejected
+from trtfarm.importer.tensor import dtypes
+from trtfarm.importer.tensor.dtypes import FLOAT, Array
+from trtfarm.importer.tensorrt import trt
+
+Handle = Any  # trt.ITensor
+Layer = Any  # trt.ILayer
+T = TypeVar("T")
+
+_current: ContextVar[Network] = ContextVar("network")
+_NOISE = re.compile(r"^.*?Error Code \d+: |\s*In \S+ at \S+:\d+")
+
+
+@dataclass(frozen=True)
+class Site:
+    """The node that is being converted, and the type that holds its float32 values."""
+
+    op: str | None = None
+    node: str | None = None
+    floats: DataType = FLOAT
+
+
+@dataclass(eq=False)
+class Scope:
+    """The whole network, a branch or a loop body. What is memoised in one is never used outside it."""
+
+    definition: Any  # trt.INetworkDefinition
+    parent: Scope | None = None
+    capture: Callable[[Handle], Handle] = lambda handle: handle
+    memo: dict[Hashable, Any] = field(default_factory=dict)
+
+    def reach(self, home: Scope, handle: Handle) -> Handle:
+        """Bring in a tensor that was made in this scope or an enclosing one."""
+        if home is self:
+            return handle
+        if self.parent is None:
+            raise AssertionError("a tensor has escaped from its branch or loop body")
+        if handle not in self.memo:
+            self.memo[handle] = self.capture(self.parent.reach(home, handle))
+        return self.memo[handle]
+
+
+class _Recorder(trt.IErrorRecorder):  # type: ignore[misc]
+    """Hears why TensorRT refused a layer, whichever logger the caller gave it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.reasons: list[str] = []
+
+    def report_error(self, code: Any, description: str) -> bool:
+        if "Cuda Runtime" not in description:  # With no driver, one of these trails every error.
+            self.reasons.append(description)
+        return False
+
+    def num_errors(self) -> int:
+        return len(self.reasons)
+
+    def get_error_code(self, index: int) -> Any:
+        return trt.ErrorCodeTRT.UNSPECIFIED_ERROR
+
+    def get_error_desc(self, index: int) -> str:
+        return self.reasons[index]
+
+    def has_overflowed(self) -> bool:
+        return False
+
+    def clear(self) -> None:
+        self.reasons.clear()
+
+
+class Network:
+    def __init__(self, definition: Any) -> None:
+        self.scope = Scope(definition)
+        self.site = Site()
+        self.warnings: dict[tuple[Code, str], Diagnostic] = {}
+        self.recorder = _Recorder()
+        self._sites: dict[str, Site] = {}
+        self._weights: list[Array] = []
+
+    @property
+    def definition(self) -> Any:
+        return self.scope.definition
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Make this the network that tensors add their layers to."""
+        definition, token = self.definition, _current.set(self)
+        previous, definition.error_recorder = definition.error_recorder, self.recorder
+        try:
+            yield
+        finally:
+            definition.error_recorder = previous
+            self.scope.memo.clear()
+            _current.reset(token)
+
+    @contextmanager
+    def at(self, site: Site) -> Iterator[None]:
+        previous, self.site = self.site, site
+        try:
+            yield
+        finally:
+            self.site = previous
+
+    @contextmanager
+    def inside(self, scope: Scope) -> Iterator[None]:
+        previous, self.scope = self.scope, scope
+        try:
+            yield
+        finally:
+            self.scope = previous
+
+    def memo(self, key: Hashable, make: Callable[[], T]) -> T:
+        memo = self.scope.memo
+        if key not in memo:
+            memo[key] = make()
+        return memo[key]  # type: ignore[no-any-return]
+
+    def storage(self, dtype: DataType) -> DataType:
+        """The type in which the current node computes with values of this type."""
+        return self.site.floats if dtype == FLOAT else dtypes.computed_as(dtype)
+
+    def offers(self, kind: str) -> bool:
+        return hasattr(self.definition, f"add_{kind}")
+
+    def add(self, kind: str, *arguments: Any, inputs: Mapping[int, Handle] | None = None, **settings: Any) -> Layer:
+        """Call `add_<kind>`, give the layer its further inputs and settings, and check it."""
+        self.recorder.clear()
+        return self.adopt(kind, getattr(self.definition, f"add_{kind}")(*arguments), inputs, **settings)
+
+    def adopt(self, kind: str, layer: Layer, inputs: Mapping[int, Handle] | None = None, /, **settings: Any) -> Layer:
+        """Finish a layer that the network, a loop or a conditional has just made."""
+        if layer is None:
+            raise self._rejection(kind)
+        # TensorRT needs unique names, of bounded length.
+        name = layer.name = f"{(self.site.node or kind)[-200:].replace(chr(0), '')}#{len(self._sites)}"
+        self._sites[name] = self.site
+        for index, handle in (inputs or {}).items():
+            layer.set_input(index, handle)
+        for setting, value in settings.items():
+            setattr(layer, setting, value)
+        for index in range(layer.num_outputs):
+            output = layer.get_output(index)
+            output.name = f"{name}:{index}"
+            # A bad layer is accepted without complaint until its shape is asked for.
+            try:
+                len(output.shape)
+            except (RuntimeError, ValueError):
+                raise self._rejection(kind) from None
+        if self.recorder.reasons:
+            raise self._rejection(kind)
+        return layer
+
+    def _rejection(self, kind: str) -> Rejected:
+        reason = _NOISE.sub("", self.recorder.reasons[0]) if self.recorder.reasons else "it gave no reason"
+        self.recorder.clear()
+        return Rejected(kind.removesuffix("_nd").replace("_", " "), re.sub(r"#\d+(:\d+)?", "", reason))
+
+    def weights(self, array: Array, dtype: DataType) -> Any:
+        """`array` as TensorRT weights of this type, which live as long as this network."""
+        data = np.ascontiguousarray(dtypes.narrow(array, dtype)).reshape(-1)
+        count = data.size
+        if not count:
+            return trt.Weights(dtypes.TO_TRT[dtype])
+        if dtype.bitwidth == 4:
+            nibbles = np.pad(data.view(np.uint8) & 0xF, (0, count % 2))
+            data = nibbles[0::2] | nibbles[1::2] << 4
+        self._weights.append(data)
+        return trt.Weights(dtypes.TO_TRT[dtype], data.ctypes.data, count)
+
+    def blame(self, text: str) -> Site | None:
+        """The node behind the first of our layers that a message from TensorRT names."""
+        names = list(self._sites)
+        for match in re.finditer(r"#(\d+)", text):
+            if int(match[1]) < len(names) and (site := self._sites[names[int(match[1])]]).node:
+                return site
+        return None
+
+
+def current() -> Network:
+    return _current.get()
+
+
+def warn(code: Code, message: str, hint: str) -> None:
+    """Report something that changes results. Each message appears once, at the first node that it concerns."""
+    network = current()
+    site = network.site
+    network.warnings.setdefault((code, message), Diagnostic(code, message, hint, site.op, site.node, "warning"))
+
+
+def full_precision() -> AbstractContextManager[None]:
+    """Inside, float32 values are computed in float32, whatever `--precision` says."""
+    network = current()
+    return network.at(replace(network.site, floats=FLOAT))

@@ -1,0 +1,65 @@
+"""Reductions, running sums and softmax."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from trtfarm.importer.tensor import dims, dtypes, elementwise, values
+from trtfarm.importer.tensor.dtypes import BFLOAT16, BOOL, FLOAT, FLOAT16, INT32
+from trtfarm.importer.tensorrt import trt
+
+if TYPE_CHECKING:
+    from trtfarm.importer.tensor.core import Tensor
+
+Axes = int | Sequence[int] | None
+Reduction = Literal["SUM", "PROD", "MAX", "MIN", "AVG"]
+
+_FOLDS: dict[Reduction, Callable[..., Any]] = {
+    "SUM": np.sum,
+    "PROD": np.prod,
+    "MAX": np.max,
+    "MIN": np.min,
+    "AVG": np.mean,
+}
+
+
+def _of_nothing(operation: Reduction, x: Tensor) -> float:
+    mean = np.nan if x.dtype.is_floating_point() else 0
+    return {"SUM": 0, "PROD": 1, "MAX": dtypes.lowest(x.dtype), "MIN": dtypes.highest(x.dtype), "AVG": mean}[operation]
+
+
+def reduce(x: Tensor, operation: Reduction, axes: Axes = None, keepdims: bool = False) -> Tensor:
+    """None means every axis, and an empty list none."""
+    axes = values.normalize_axes(axes, x.rank)
+    shape = [1 if axis in axes else size for axis, size in enumerate(x.shape) if keepdims or axis not in axes]
+    count = dims.product(x.shape[axis] for axis in axes)
+    if count == 1:
+        return x.reshape(shape)
+    if count == 0:
+        return values.constant(_of_nothing(operation, x), x.dtype).broadcast_to(shape)
+    if x.dtype == BOOL:
+        return reduce(x.cast(INT32), operation, axes, keepdims).cast(BOOL)
+    if operation == "AVG" and x.dtype.is_integer():
+        return (reduce(x.cast(dtypes.INT64), "SUM", axes, keepdims) / count).cast(x.dtype)
+    if x.known is not None and (x.value is not None or operation in ("SUM", "PROD")):
+        entries = x.known.astype(np.float32) if x.dtype in (FLOAT16, BFLOAT16) else x.known
+        with np.errstate(all="ignore"):
+            return values.folded(_FOLDS[operation](entries, axis=axes, keepdims=keepdims), x.dtype)
+    code = getattr(trt.ReduceOperation, operation)
+    result = values.emit("reduce", x, code, values.axes_mask(axes), keepdims, dtype=x.dtype, shape=shape)
+    return elementwise.wrap(result) if operation in ("SUM", "PROD") else result
+
+
+def cumsum(x: Tensor, axis: int, *, exclusive: bool = False, reverse: bool = False) -> Tensor:
+    axis = values.normalize_axis(axis, x.rank)
+    if x.value is not None and x.dtype in (FLOAT, INT32, dtypes.INT64) and not (exclusive or reverse):
+        return values.constant(x.value.cumsum(axis), x.dtype)
+    arguments = values.constant(axis, INT32), trt.CumulativeOperation.SUM, exclusive, reverse
+    return elementwise.wrap(values.emit("cumulative", x, *arguments, dtype=x.dtype, shape=x.shape))
+
+
+def softmax(x: Tensor, axis: int) -> Tensor:
+    return values.emit("softmax", x, dtype=x.dtype, shape=x.shape, axes=1 << values.normalize_axis(axis, x.rank))
