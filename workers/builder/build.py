@@ -8,7 +8,6 @@ from typing import Any
 
 from trtfarm.diagnostics import Code, Diagnostic, ModelError, verdict
 from trtfarm.importer import IMPORTER_VERSION
-from trtfarm.importer.tensorrt import trt
 from trtfarm.workers.builder import seam, shapes
 from trtfarm.workers.builder.networks import Imported, import_network
 from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome, Setup, ToolchainInfo
@@ -24,7 +23,7 @@ def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, on_phase: Ca
     if refused := _refusals(request, info):
         return stopped(BuildResult(Outcome.FAILED), refused)
     on_phase("importing")
-    builder = trt.Builder(seam.LOGGER)
+    builder = seam.new_builder()
     try:
         imported = import_network(builder, request.model, request.options)
     except ModelError as error:

@@ -31,7 +31,7 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class BuildRequest:
-    """One build or, with no `engine`, one check. External data lies beside `model`, and `options` names files by path."""
+    """One build or, with no `engine`, one check. External data lies beside `model`. Options name files by path."""
 
     model: Path
     options: BuildOptions = field(default_factory=BuildOptions)
@@ -96,7 +96,7 @@ class BuildResult:
     @property
     def may_be_gpu_fault(self) -> bool:
         in_tensorrt = any(found.code in (Code.BUILDER_ERROR, Code.MISMATCH) for found in self.diagnostics)
-        return in_tensorrt or self.outcome in (Outcome.CRASHED, Outcome.TIMED_OUT)
+        return in_tensorrt or self.outcome in (Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.HOST_ERROR)
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,7 @@ class Setup:
 
     gpu_arch: str | None = None
     plugins: tuple[Path, ...] = ()
+    load: frozenset[str] = frozenset()  # Names of those of `plugins` that this child is to register.
 
 
 @dataclass(frozen=True)

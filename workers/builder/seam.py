@@ -33,7 +33,7 @@ def set_up(setup: Setup) -> ToolchainInfo:
         platform=toolchain.platform(),
         gpu_archs=_architectures(setup.gpu_arch),
         importer_version=IMPORTER_VERSION,
-        plugins=tuple(map(_load_plugin, setup.plugins)),
+        plugins=tuple(_plugin(path, load=path.name in setup.load) for path in setup.plugins),
     )
 
 
@@ -46,26 +46,39 @@ def _architectures(present: str | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys([PORTABLE, *listed, *own]))
 
 
-def _load_plugin(path: Path) -> Plugin:
+def _plugin(path: Path, *, load: bool) -> Plugin:
     if IS_RTX:
         raise ToolchainError(f"{NAME} cannot use plugins such as {path.name}. They need the datacenter TensorRT.")
     try:
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-        # An older library registers its creators as it is loaded, and a newer one waits to be asked.
-        library = ctypes.CDLL(str(path))
+        if load:
+            _register(path)
     except OSError as error:
         raise ToolchainError(f"The plugin library {path} cannot be loaded: {error}") from None
-    if hasattr(library, "getCreators") or hasattr(library, "getPluginCreators"):
-        before = len(trt.get_plugin_registry().all_creators)
-        trt.get_plugin_registry().load_library(str(path))
-        print(f"{path.name} registered {len(trt.get_plugin_registry().all_creators) - before} more plugins")
     return Plugin(path.name, f"sha256:{digest}")
 
 
+def _register(path: Path) -> None:
+    """One kind of library registers its plugins as it is loaded, and the other waits for the registry to ask."""
+    registry = trt.get_plugin_registry()
+    before = len(registry.all_creators)
+    ctypes.CDLL(str(path))
+    if len(registry.all_creators) == before:
+        registry.load_library(str(path))
+    if len(registry.all_creators) == before:
+        raise OSError(" ".join(["it registers no plugin.", *LOGGER.errors[:1]]))
+
+
+def new_builder() -> Any:
+    try:
+        return trt.Builder(LOGGER)
+    except TypeError:  # How the bindings report a null pointer.
+        raise OSError(" ".join([f"{NAME} needs a working GPU, even to check a model.", *LOGGER.errors[:1]])) from None
+
+
 def new_network(builder: Any, *, strongly_typed: bool = True) -> Any:
-    flag = getattr(trt.NetworkDefinitionCreationFlag, "STRONGLY_TYPED", None)
-    return builder.create_network(1 << int(flag) if strongly_typed and flag is not None else 0)
+    return builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED) if strongly_typed else 0)
 
 
 def configure(config: Any, options: BuildOptions, gpu_arch: str) -> None:

@@ -30,7 +30,7 @@ class Service:
         except MemoryError as error:
             result = BuildResult(Outcome.OUT_OF_MEMORY, f"The build ran out of memory. {error}".strip())
         except OSError as error:
-            result = BuildResult(Outcome.HOST_ERROR, f"The worker could not read or write its files: {error}")
+            result = BuildResult(Outcome.HOST_ERROR, f"The build failed on this host: {error}")
         except Exception as error:
             traceback.print_exc()
             result = BuildResult(Outcome.CRASHED, f"The build process failed: {type(error).__name__}: {error}")

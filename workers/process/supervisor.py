@@ -12,7 +12,7 @@ from typing import Self
 
 import psutil
 
-from trtfarm.toolchain import ToolchainError
+from trtfarm.toolchain import MODULES, ToolchainError, selected_module
 from trtfarm.workers import gpus
 from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome, Setup, ToolchainInfo
 from trtfarm.workers.process.child import Child, Helper
@@ -22,6 +22,8 @@ POLL_SECONDS = 0.05
 START_SECONDS = 600
 LAST_LINES = 12
 LONGEST_LINE = 1 << 16
+# Python's account of a crash stays in the log. Among the last lines it would crowd out TensorRT's.
+STACK_LINES = ('  File "', "  Binary file ", "Current thread", "Thread 0x", "Extension modules")
 
 # A child is used again only while nothing has gone wrong in TensorRT, and it has not grown old or large.
 REUSED_AFTER = frozenset({Outcome.SUCCEEDED, Outcome.SUPPORTED})
@@ -56,8 +58,7 @@ class _Watch:
         data = self.unfinished + data
         end = len(data) if last or len(data) > LONGEST_LINE else data.rfind(b"\n") + 1
         text, self.unfinished = data[:end].decode(errors="replace"), data[end:]
-        # Python's crash report ends on a long list of modules, which would crowd out the cause.
-        self.last_lines += (line[:500] for line in text.splitlines() if line and not line.startswith("Extension mod"))
+        self.last_lines += (line[:500] for line in text.splitlines() if line and not line.startswith(STACK_LINES))
         if text and self.on_log:
             self.on_log(text)
 
@@ -80,11 +81,13 @@ class BuildProcess:
     def __init__(self, gpu: gpus.Gpu | None = None, plugins: Sequence[Path] = (), tensorrt: str | None = None) -> None:
         self.gpu = gpu
         self._setup = Setup(gpu.arch if gpu else None, tuple(path.absolute() for path in plugins))
-        self._environment = {gpus.VISIBLE: gpu.uuid if gpu else ""}
-        if tensorrt:
-            self._environment["TRTFARM_TENSORRT"] = tensorrt
+        self._environment = {"TRTFARM_TENSORRT": tensorrt} if tensorrt else {}
+        # The datacenter build cannot so much as check a model without some GPU. Unpinned, it builds nothing.
+        if gpu or selected_module(tensorrt) == MODULES["rtx"]:
+            self._environment[gpus.VISIBLE] = gpu.uuid if gpu else ""
         self._helper = Helper(self._environment)
         self._child: Child | None = None
+        self._child_setup = self._setup
         self._info: ToolchainInfo | None = None
         self._busy = threading.RLock()
         self._closed = False
@@ -107,7 +110,7 @@ class BuildProcess:
             if self._info is None:
                 watch = _Watch()
                 try:
-                    self._ready_child(watch)
+                    self._ready_child(watch, [path.name for path in self._setup.plugins])
                 except _Stopped as stop:
                     raise ToolchainError(watch.explain(f"TensorRT could not be started. {stop}")) from None
             assert self._info is not None
@@ -136,7 +139,7 @@ class BuildProcess:
 
     def _attempt(self, request: BuildRequest, watch: _Watch) -> BuildResult:
         try:
-            child = self._ready_child(watch)
+            child = self._ready_child(watch, request.options.plugins)
             result = self._ask(child, request, watch)
         except _Stopped as stop:
             error = str(stop) if stop.outcome == Outcome.CANCELLED else watch.explain(stop)
@@ -156,20 +159,23 @@ class BuildProcess:
             return BuildResult(Outcome.GPU_FAILED, error)
         return result
 
-    def _ready_child(self, watch: _Watch) -> Child:
+    def _ready_child(self, watch: _Watch, plugins: Sequence[str]) -> Child:
+        """A child with these plugins and no others, since only the ones that a recipe names are in its build key."""
+        setup = replace(self._setup, load=frozenset(plugins))
         if self._closed:
             raise _Stopped(Outcome.CANCELLED, "The build was cancelled.")
         # An idle child has nothing to say, so anything on its channel is the news of its death.
-        if self._child and self._child.channel.poll():
+        if self._child and (self._child.channel.poll() or setup != self._child_setup):
             self._retire()
         if self._child:
             return self._child
         if self._info and not self._helper.alive:
             self._restart_helper()
-        child = self._child = self._helper.fork()
+        child = self._helper.fork()
+        self._child, self._child_setup = child, setup
         start = _Watch(timeout=START_SECONDS, cancel=watch.cancel, last_lines=watch.last_lines)
         try:
-            info = self._ask(child, self._setup, start)
+            info = self._ask(child, setup, start)
         except _Stopped as stop:
             if not self._closed and not self._helper.alive:
                 self._restart_helper()
