@@ -70,7 +70,7 @@ def mark_output(name: str, value: Value, inputs: Mapping[str, Tensor]) -> None:
 
 
 def check_shape_input(name: str, x: Tensor) -> None:
-    if x.dtype not in (INT32, INT64) and boundary.steers_shapes(x):
+    if x.stored not in (INT32, INT64) and boundary.steers_shapes(x):
         raise Unsupported(
             f'The values of the input "{name}" decide the shape of a tensor. TensorRT allows that only for inputs '
             "of type int32 or int64.",

@@ -121,6 +121,6 @@ def _survey(graph: ir.Graph, operators: Counter[str]) -> None:
     if newest > schemas.NEWEST_OPSET:
         warn(
             Code.NEWER_OPSET,
-            f"The model uses opset {newest}. Its operators are read as those of {schemas.NEWEST_OPSET}, the newest known.",
+            f"The model uses opset {newest}. It is read as opset {schemas.NEWEST_OPSET}, the newest known.",
             "Check the engine with --verify, or export with an older opset.",
         )

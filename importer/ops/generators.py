@@ -6,7 +6,18 @@ from onnx_ir import DataType
 from trtfarm.importer.errors import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Floats, Ints, Sizes, Strings
-from trtfarm.importer.tensor import FLOAT, INT64, Array, Tensor, constant
+from trtfarm.importer.tensor import (
+    BFLOAT16,
+    FLOAT,
+    FLOAT16,
+    INT64,
+    Array,
+    Tensor,
+    arange,
+    constant,
+    greatest,
+    positions,
+)
 
 
 @op("Constant")
@@ -32,3 +43,25 @@ def constant_(
 @op("ConstantOfShape", since=9)
 def constant_of_shape(shape: Sizes, /, *, value: Array | None = None) -> Tensor:
     return constant(np.float32(0) if value is None else value).reshape(()).broadcast_to(shape)
+
+
+@op("Range", since=11, precision="full")
+def range_(start: Tensor, limit: Tensor, delta: Tensor, /, *, stash_type: DataType = FLOAT) -> Tensor:
+    dtype = start.dtype
+    if dtype.is_integer():
+        (first,), (last,), (step,) = start.sizes(), limit.sizes(), delta.sizes()
+        count = -((first - last) // step) if step != 1 else last - first
+    else:
+        if dtype in (FLOAT16, BFLOAT16):
+            start, limit, delta = (x.cast(stash_type) for x in (start, limit, delta))
+        if delta.value is not None and not delta.value.all():
+            raise Invalid("Its delta is zero.")
+        (count,) = ((limit - start) / delta).ceil().cast(INT64).sizes()
+    return (start.reshape(()) + arange(greatest(count, 0), start.dtype) * delta.reshape(())).cast(dtype)
+
+
+@op("EyeLike", since=9)
+def eye_like(x: Tensor, /, *, dtype: DataType | None = None, k: int = 0) -> Tensor:
+    if x.rank != 2:
+        raise Invalid(f"Its input must be a matrix, and has the shape {list(x.shape)}.")
+    return (positions(x, 0) + k).eq(positions(x, 1)).cast(dtype or x.dtype)

@@ -2,8 +2,8 @@
 
 from trtfarm.importer.errors import Invalid
 from trtfarm.importer.registry import op
-from trtfarm.importer.signature import Ints, Sizes, Static
-from trtfarm.importer.tensor import Size, Tensor, greatest, normalize_axes
+from trtfarm.importer.signature import Ints, Outputs, Sizes, Static
+from trtfarm.importer.tensor import INT64, Size, Tensor, ceil_div, greatest, is_static, normalize_axes, normalize_axis
 
 
 @op("Slice", until=9)
@@ -29,3 +29,30 @@ def slice_(
 def _inside(start: Size, length: Size) -> Size:
     """Going backwards from before the first element, ONNX gives that element, where Python gives none."""
     return start if isinstance(start, int) and start >= -1 else greatest(start, -length)
+
+
+@op("Split", until=1)
+def split_by_either(
+    x: Tensor, sizes: Tensor | None = None, /, *, axis: int = 0, split: Ints = (), outputs: Outputs
+) -> tuple[Tensor, ...]:
+    return split_(x, split if sizes is None else sizes.cast(INT64).sizes(), axis=axis, outputs=outputs)
+
+
+@op("Split", since=2, until=12)
+def split_by_attribute(x: Tensor, /, *, axis: int = 0, split: Ints = (), outputs: Outputs) -> tuple[Tensor, ...]:
+    return split_(x, split, axis=axis, outputs=outputs)
+
+
+@op("Split", since=13)
+def split_(
+    x: Tensor, sizes: Sizes | None = None, /, *, axis: int = 0, num_outputs: int | None = None, outputs: Outputs
+) -> tuple[Tensor, ...]:
+    length, count = x.shape[normalize_axis(axis, x.rank)], len(outputs)
+    if not sizes:
+        chunk = ceil_div(length, count)
+        sizes = (*[chunk] * (count - 1), length - chunk * (count - 1))
+    if len(sizes) != count or num_outputs not in (None, count):
+        raise Invalid(f"It makes {num_outputs or len(sizes)} parts, and has {count} outputs.")
+    if is_static([length, *sizes]) and sum(sizes) != length:
+        raise Invalid(f"The sizes {list(sizes)} do not add up to {length}.")
+    return tuple(x.split(sizes, axis))

@@ -149,6 +149,12 @@ def activation(x: Tensor, kind: str, **parameters: float) -> Tensor:
     return values.emit("activation", x, code, dtype=x.dtype, shape=x.shape, inputs=None, **parameters)
 
 
+def prelu(x: Tensor, slope: Tensor) -> Tensor:
+    if not x.dtype.is_floating_point():
+        return where(x < 0, x * slope, x)
+    return values.emit("parametric_relu", x, values.lift(slope, x.dtype).to_rank(x.rank), dtype=x.dtype, shape=x.shape)
+
+
 def where(condition: Tensor, if_true: Operand, if_false: Operand) -> Tensor:
     condition = values.lift(condition, BOOL)
     a, b = values.unify(if_true, if_false)

@@ -60,7 +60,7 @@ def check_constant_size(shape: Hint, dtype: DataType) -> None:
     if size > limits.MAX_FOLDED_BYTES:
         raise Refusal(
             Code.TOO_LARGE,
-            f"It makes a constant of {size / 2**30:,.0f} GiB, and the limit is {limits.MAX_FOLDED_BYTES / 2**30:g} GiB.",
+            f"It makes a constant of {size / 2**30:,.0f} GiB, and the limit is {limits.MAX_FOLDED_BYTES >> 30} GiB.",
             "Check the shape that this node is given.",
         )
 

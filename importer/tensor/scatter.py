@@ -1,0 +1,81 @@
+"""Reading and writing at positions that a tensor of indices gives."""
+
+import numpy as np
+
+from trtfarm.importer.errors import Invalid
+from trtfarm.importer.tensor import dims, values
+from trtfarm.importer.tensor.core import Tensor
+from trtfarm.importer.tensor.dtypes import Array
+from trtfarm.importer.tensor.indexing import as_indices
+from trtfarm.importer.tensor.movement import stack
+from trtfarm.importer.tensorrt import trt
+
+
+def _check_ranks(x: Tensor, indices: Tensor) -> None:
+    if x.rank != indices.rank:
+        raise Invalid(f"Its data has {x.rank} dimensions, and its indices have {indices.rank}.")
+
+
+def _element_key(indices: Array, axis: int) -> tuple[Array, ...]:
+    return tuple(indices if i == axis else grid for i, grid in enumerate(np.indices(indices.shape, sparse=True)))
+
+
+def take_along(x: Tensor, indices: Tensor, axis: int, *, negative: bool = True) -> Tensor:
+    """NumPy's `take_along_axis`, except that `indices` may be shorter than `x` on any axis, and does not broadcast."""
+    _check_ranks(x, indices)
+    axis = values.normalize_axis(axis, x.rank)
+    indices = as_indices(indices, x.shape[axis], negative=negative)
+    if x.known is not None and indices.value is not None:
+        return values.folded(x.known[_element_key(indices.value, axis)], x.dtype)
+    return values.emit("gather_v2", x, indices, trt.GatherMode.ELEMENT, dtype=x.dtype, shape=indices.shape, axis=axis)
+
+
+def put_along(x: Tensor, indices: Tensor, updates: Tensor, axis: int, *, negative: bool = True) -> Tensor:
+    """A copy of `x` with `updates` where `take_along` would read. Updates of one element must all be equal."""
+    _check_ranks(x, indices)
+    axis = values.normalize_axis(axis, x.rank)
+    indices = as_indices(indices, x.shape[axis], negative=negative)
+    if indices.value is not None and (result := _fold_put(x, _element_key(indices.value, axis), updates)) is not None:
+        return result
+    return _scatter(x, indices, updates, trt.ScatterMode.ELEMENT, axis)
+
+
+def as_coordinates(indices: Tensor, lengths: tuple[dims.Size, ...]) -> Tensor:
+    """`as_indices`, for tuples on the last axis that each index as many leading `lengths`."""
+    if not indices.rank or not 0 < int(indices.shape[-1]) <= len(lengths):
+        raise Invalid(f"Indices of the shape {list(indices.shape)} do not address {len(lengths)} dimensions.")
+    return stack([as_indices(indices[..., i], lengths[i]) for i in range(indices.shape[-1])], -1)
+
+
+def take_nd(x: Tensor, indices: Tensor, batch: int = 0) -> Tensor:
+    """Each tuple on the last axis of `indices` picks a block of `x`. The first `batch` axes of both pair up."""
+    indices = as_coordinates(indices, x.shape[batch:])
+    shape = indices.shape[:-1] + x.shape[batch + int(indices.shape[-1]) :]
+    if not batch and x.known is not None and indices.value is not None and values.can_fold(shape, indices, x):
+        return values.folded(x.known[tuple(np.moveaxis(indices.value, -1, 0))], x.dtype)
+    mode = trt.GatherMode.ND
+    return values.emit("gather_v2", x, indices, mode, dtype=x.dtype, shape=shape, num_elementwise_dims=batch)
+
+
+def put_nd(x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+    """A copy of `x` with `updates` where `take_nd` would read. Updates of one element must all be equal."""
+    indices = as_coordinates(indices, x.shape)
+    key = None if indices.value is None else tuple(np.moveaxis(indices.value, -1, 0))
+    if key is not None and (result := _fold_put(x, key, updates)) is not None:
+        return result
+    return _scatter(x, indices, updates, trt.ScatterMode.ND, 0)
+
+
+def _fold_put(x: Tensor, key: tuple[Array, ...], updates: Tensor) -> Tensor | None:
+    if x.known is None or updates.known is None:
+        return None
+    result = x.known.astype(np.result_type(x.known, updates.known))
+    result[key] = updates.known
+    return values.folded(result, x.dtype)
+
+
+def _scatter(x: Tensor, indices: Tensor, updates: Tensor, mode: object, axis: int) -> Tensor:
+    if updates.size == 0:
+        return x
+    updates = values.lift(updates, x.dtype)
+    return values.emit("scatter", x, indices, updates, mode, dtype=x.dtype, shape=x.shape, axis=axis)
