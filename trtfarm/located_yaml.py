@@ -26,7 +26,8 @@ _SYNTAX_HINTS = {
     r"^ *\t|:\t": "indent with spaces, not tabs",
     r'"[^"]*\\': "in double quotes, write / for each backslash",
     "\xa0": "this line holds a no-break space",
-    r"^\s*(//|/\*)": "a comment starts with #",
+    r"(^|\s)(//|/\*\s)": "a comment starts with #",
+    "^```": "remove the Markdown fence around it",
     r"^\s*(- )?[\w-]+:\S": "put a space after the colon",
 }
 
@@ -83,7 +84,7 @@ class Document:
             if spelling in spellings:
                 known[spellings[spelling]] = (place, value)
             elif not str(place.value).startswith("x-"):  # As in Compose, x- keys are there to hold anchors.
-                reason = "put a space after the colon" if ":" in spelling else unknown_key(str(place.value), keys)
+                reason = "put a plain space after the colon" if ":" in spelling else unknown_key(str(place.value), keys)
                 self.complain(place, f"{place.value!r}: {reason}")
         return known
 
@@ -91,7 +92,8 @@ class Document:
         self._count(node, depth)
         if not isinstance(node, MappingNode):
             if not _is_null(node):
-                self.complain(node, "expected keys and values, as `key: value` with a space after the colon")
+                odd = " (this is a no-break space)" * (isinstance(node, ScalarNode) and "\xa0" in node.value)
+                self.complain(node, f"expected keys and values, as `key: value` with a space after the colon{odd}")
             return {}
         merged: dict[str, tuple[Node, Node]] = {}
         own: dict[str, tuple[Node, Node]] = {}

@@ -42,9 +42,10 @@ def parse_number(value: object) -> float:
 
 
 def parse_level(value: object, highest: int) -> int:
-    if str(value).strip() not in map(str, range(highest + 1)):
+    text = str(value).strip().removesuffix(".0")
+    if text not in map(str, range(highest + 1)):
         raise ValueError(f"{value!r} is not a whole number from 0 to {highest}")
-    return int(str(value))
+    return int(text)
 
 
 def parse_switch(value: object) -> bool:

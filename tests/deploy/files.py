@@ -1,0 +1,54 @@
+"""The files of deploy/, as the tools that use them read them."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from tests.needs import missing
+
+ROOT = Path(__file__).parents[2]
+DEPLOY = ROOT / "deploy"
+PASSWORDS = {"POSTGRES_PASSWORD": "0123abcd", "REDIS_PASSWORD": "4567cdef"}
+
+
+def program(name, package):
+    return shutil.which(name) or missing(name, f"apt-get install {package}")
+
+
+def compose_config(variables):
+    """`config` needs no container engine. The empty file keeps a developer's own deploy/.env out of it."""
+    command = [program("docker-compose", "docker-compose"), "-f", DEPLOY / "compose.yaml", "--env-file", os.devnull]
+    environment = {"PATH": os.environ["PATH"], **variables}
+    return subprocess.run([*command, "--profile", "4-gpus", "config"], env=environment, capture_output=True, text=True)
+
+
+def compose_services():
+    result = compose_config(PASSWORDS)
+    assert result.returncode == 0, result.stderr
+    return YAML(typ="safe").load(result.stdout.replace("$$", "$"))["services"]
+
+
+def kubernetes_objects():
+    folder, reader = DEPLOY / "kubernetes", YAML(typ="safe")
+    names = reader.load(folder / "kustomization.yaml")["resources"]
+    assert {*names, "kustomization.yaml"} == {path.name for path in folder.iterdir()}
+    return {f"{o['kind']}/{o['metadata']['name']}": o for name in names for o in reader.load_all(folder / name)}
+
+
+def pod(name):
+    return kubernetes_objects()[name]["spec"]["template"]["spec"]
+
+
+def unit(name):
+    """A unit's settings, with %i as instance 0."""
+    text = (DEPLOY / "systemd" / name).read_text().replace("%i", "0")
+    return dict(re.findall(r"^(\w+)=(.*)$", text, re.MULTILINE))
+
+
+def dockerfile(instruction):
+    text = (DEPLOY / "Dockerfile").read_text().replace("\\\n", "")
+    return re.findall(rf"^{instruction} (.*)$", text, re.MULTILINE)
