@@ -33,7 +33,7 @@ def external_files(path: str | os.PathLike[str]) -> list[str]:
 
         data = parse_text(data, path).SerializeToString()
     try:
-        locations = sorted({check_location(location) for location in _locations(data)})
+        locations = sorted(set(_locations(data)))
     except wire.WireError:
         return []
     limits.check_size(size + sum(data_file_size(path.parent, location) for location in locations))
@@ -133,7 +133,11 @@ def _tensor_location(data: wire.Buffer, tensor: wire.Field) -> str | None:
             entry = {part.number: data[part.start : part.end] for part in wire.fields(data, field.start, field.end)}
             if entry.get(1) == b"location":
                 location = entry.get(2, b"").decode(errors="replace")
-    return location if external and not inline else None
+    if not external:
+        return None
+    # Judged even where the data is inline too, since another reader may prefer the file.
+    location = check_location(location)
+    return None if inline else location
 
 
 def _release(data: wire.Buffer) -> None:

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -20,10 +21,13 @@ def program(name, package):
 
 
 def compose_config(variables):
-    """`config` needs no container engine. The empty file keeps a developer's own deploy/.env out of it."""
-    command = [program("docker-compose", "docker-compose"), "-f", DEPLOY / "compose.yaml", "--env-file", os.devnull]
-    environment = {"PATH": os.environ["PATH"], **variables}
-    return subprocess.run([*command, "--profile", "4-gpus", "config"], env=environment, capture_output=True, text=True)
+    """`config` needs no container engine. The variables stand in for deploy/.env."""
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.writelines(f"{name}={value}\n" for name, value in variables.items())
+        file.flush()
+        command = [program("docker-compose", "docker-compose"), "-f", DEPLOY / "compose.yaml", "--env-file", file.name]
+        command += ["--profile", "4-gpus", "config"]
+        return subprocess.run(command, env={"PATH": os.environ["PATH"]}, capture_output=True, text=True)
 
 
 def compose_services():

@@ -215,3 +215,12 @@ def test_a_model_of_over_2_gb_is_listed_and_loaded_in_little_memory(tmp_path):
     path.unlink()
     assert values == [4999, 0, *range(120)]
     assert growth < 400
+
+
+def test_inline_data_needs_no_file_and_excuses_no_location(tmp_path):
+    near, far = external("w", "gone.bin"), external("w", "../w.bin")
+    near.raw_data = far.raw_data = LARGE[:2].tobytes()
+    assert external_files(save(tmp_path, model_of(near))) == []
+    assert weights(tmp_path / "m.onnx")[0].tolist() == [0, 1]
+    with pytest.raises(ModelError, match="outside"):
+        external_files(save(tmp_path, model_of(far)))
