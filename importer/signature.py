@@ -46,6 +46,9 @@ class Body(Protocol):
 
     def __call__(self, *inputs: Value) -> list[Value]: ...
 
+    def attempt(self, *inputs: Value) -> list[Value] | None:
+        """Convert it and report nothing. None where one of its nodes cannot be converted."""
+
     def skip(self) -> None:
         """Say that it can never run, so that its problems are not the model's."""
 

@@ -44,6 +44,17 @@ class Subgraph:
             raise Incomplete
         return [output for output in outputs if output is not None]
 
+    def attempt(self, *inputs: Value) -> list[Value] | None:
+        walker = self.walker
+        before = walker.errors, walker.unchecked, walker.network.warnings, self.seen
+        walker.errors, walker.unchecked, walker.network.warnings = {}, set(), {}
+        try:
+            return self(*inputs)
+        except Incomplete:
+            return None
+        finally:
+            walker.errors, walker.unchecked, walker.network.warnings, self.seen = before
+
     def skip(self) -> None:
         self.seen = True
 

@@ -10,6 +10,7 @@ from trtfarm.importer.errors import Invalid, Unsupported
 from trtfarm.importer.registry import op
 from trtfarm.importer.tensor import (
     BOOL,
+    FLOAT,
     INT64,
     Tensor,
     arange,
@@ -109,7 +110,9 @@ def _combine(old: Tensor, hits: Tensor, candidates: Tensor, reduction: Reduction
     if old.dtype == BOOL:
         return _combine(old.cast(INT64), hits, candidates.cast(INT64), reduction).cast(BOOL)
     if reduction == "mean":
-        return _combine(old, hits, candidates, "add") / (hits.cast(old.dtype).sum(0) + 1)
+        wide = INT64 if old.dtype.is_integer() else FLOAT
+        total, count = _combine(old.cast(wide), hits, candidates.cast(wide), "add"), hits.cast(wide).sum(0) + 1
+        return (total // count if wide == INT64 else total / count).cast(old.dtype)
     forms: dict[str, tuple[float, Callable[[Tensor, int], Tensor], Callable[[Tensor, Tensor], Tensor]]] = {
         "add": (0, Tensor.sum, operator.add),
         "mul": (1, Tensor.prod, operator.mul),

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 
+from trtfarm.diagnostics import Code
+from trtfarm.importer.errors import Unsupported
 from trtfarm.importer.registry import Policy, op
-from trtfarm.importer.tensor import FLOAT, Tensor, where
+from trtfarm.importer.tensor import DOUBLE, FLOAT, Tensor, where
 
 # Nearer to zero than this, 1 + x loses digits that a short series keeps.
 _NEAR_ZERO = 0.05
@@ -55,8 +57,11 @@ def expm1(x: Tensor, /) -> Tensor:
     return where(abs(wide) < _NEAR_ZERO, small, wide.exp() - 1).cast(x.dtype)
 
 
-@op("Log1p", since=29, precision="full")
+@op("Log1p", since=29, precision="full", limits="Not for doubles.")
 def log1p(x: Tensor, /) -> Tensor:
+    if x.dtype == DOUBLE:
+        message = "TensorRT has no doubles, and in float32 a value near -1 becomes -1, whose result is infinite."
+        raise Unsupported(message, "Cast its input to float32 if that is precise enough.", Code.UNSUPPORTED_TYPE)
     wide = x.cast(FLOAT)
     small = _series(wide, [(-1) ** (n + 1) / n for n in range(1, 7)])
     return where(abs(wide) < _NEAR_ZERO, small, (wide + 1).log()).cast(x.dtype)

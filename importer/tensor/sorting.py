@@ -24,6 +24,9 @@ def top_k(x: Tensor, k: Size, axis: int, *, largest: bool = True) -> tuple[Tenso
     shape = (*x.shape[:axis], k, *x.shape[axis + 1 :])
     if 0 in shape:
         return full(shape, 0, x.dtype), full(shape, 0, INT64)
+    if x.rank == 1:  # The layer needs two dimensions.
+        found, indices = top_k(x[None], k, 1, largest=largest)
+        return found[0], indices[0]
     if x.rank - axis > 4:  # The layer reaches only the last four axes.
         found, indices = top_k(x.moveaxis(axis, -1), k, -1, largest=largest)
         return found.moveaxis(-1, axis), indices.moveaxis(-1, axis)
