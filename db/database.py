@@ -1,0 +1,170 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import fcntl
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, Self
+
+import sqlalchemy
+from sqlalchemy import URL, Connection, Engine, event, exc
+
+from trtfarm.errors import FarmError, StorageFull, Unavailable
+
+_SQLITE_PRAGMAS = (
+    "page_size = 65536",  # Large pages write blobs more than twice as fast. It must come before WAL.
+    "auto_vacuum = INCREMENTAL",
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "foreign_keys = ON",
+    "secure_delete = OFF",
+    "journal_size_limit = 134217728",
+)
+# A dead or silent server is noticed in seconds, where the system's defaults take many minutes.
+_POSTGRESQL_DEFAULTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "30000",
+    "application_name": "trtfarm",
+}
+
+
+class Database:
+    """A farm's database. Any thread may use it, and no transaction should be open while something slow happens."""
+
+    def __init__(self, url: str) -> None:
+        self.url = _parse(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgresql_engine(self.url)
+        # SQLite's writers wait for one another by sleeping. Within one process, a lock hands over at once.
+        self._writer: AbstractContextManager[object] = threading.RLock() if self.is_sqlite else nullcontext()
+
+    @classmethod
+    def open(cls, url: str) -> Self:
+        """Connect, and set up a new database. One of another release is refused."""
+        from trtfarm.db import versions
+
+        database = cls(url)
+        try:
+            versions.require_current(database)
+        except BaseException:
+            database.close()
+            raise
+        return database
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._translated(), self.engine.connect() as conn:
+            if self.is_sqlite:
+                conn.exec_driver_sql("BEGIN")
+            yield conn
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction, committed unless the block raises."""
+        with self._translated(), self._writer, self.engine.begin() as conn:
+            if self.is_sqlite:
+                conn.exec_driver_sql("BEGIN IMMEDIATE")
+            yield conn
+
+    def shrink(self) -> None:
+        """Give SQLite's free pages back to the file system, a few at a time. PostgreSQL reuses its own."""
+        while self.is_sqlite:
+            with self._translated(), self._writer, self.engine.connect() as conn:
+                before = conn.exec_driver_sql("PRAGMA freelist_count").scalar_one()
+                conn.connection.cursor().executescript("PRAGMA incremental_vacuum(512)")
+                if conn.exec_driver_sql("PRAGMA freelist_count").scalar_one() in (0, before):
+                    return
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def __str__(self) -> str:
+        return str(self.url.database) if self.is_sqlite else str(self.url.set(drivername="postgresql", query={}))
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except exc.DBAPIError as error:
+            reason = str(error.orig).strip().partition("\n")[0]
+            code = getattr(error.orig, "sqlite_errorname", None) or getattr(error.orig, "sqlstate", None) or ""
+            if code in ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "53100"):
+                raise StorageFull(
+                    f"the database at {self} cannot be written ({reason}). Free some disk space, or run `trtfarm gc`"
+                ) from error
+            if isinstance(error, exc.OperationalError | exc.InterfaceError) or error.connection_invalidated:
+                raise Unavailable(f"cannot use the database at {self}: {reason}") from error
+            if code.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT", "42501", "25006")):
+                raise FarmError(f"cannot use the database at {self}: {reason}") from error
+            raise
+
+
+def _parse(text: str) -> URL:
+    try:
+        url = sqlalchemy.make_url(text)
+    except (exc.ArgumentError, ValueError):
+        raise FarmError("TRTFARM_DATABASE_URL must look like postgresql://USER@HOST/NAME or sqlite:///FILE") from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query})
+    if url.get_backend_name() != "sqlite":
+        raise FarmError(f"trtfarm keeps its data in PostgreSQL or SQLite, not in {url.get_backend_name()}")
+    if url.database in (None, "", ":memory:"):
+        raise FarmError("a SQLite database needs a file, as in sqlite:////var/lib/trtfarm/farm.db")
+    return url
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    file = Path(str(url.database))
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FarmError(f"cannot make the folder of the database {file}: {error.strerror}") from error
+    engine = sqlalchemy.create_engine(
+        url, max_overflow=-1, hide_parameters=True, connect_args={"timeout": 60, "isolation_level": None}
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        # Two processes that switch a new file to WAL at once do not wait for each other: one of them fails.
+        with _locked(file.parent):
+            is_new = connection.execute("PRAGMA page_count").fetchone() == (0,)
+            for pragma in _SQLITE_PRAGMAS[0 if is_new else 2 :]:
+                connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _postgresql_engine(url: URL) -> Engine:
+    try:
+        engine = sqlalchemy.create_engine(url, pool_size=8, max_overflow=32, pool_pre_ping=True, hide_parameters=True)
+    except ImportError:
+        raise FarmError("PostgreSQL needs its driver: pip install 'trtfarm[postgres]'") from None
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        # A frozen worker must not hold its row locks for ever.
+        connection.execute("SET idle_in_transaction_session_timeout = '30s'")
+        connection.commit()
+
+    @event.listens_for(engine, "before_cursor_execute")
+    def choose_format(_conn: object, cursor: Any, _sql: str, _parameters: object, context: Any, _many: bool) -> None:
+        # Chunks come about four times as fast in the binary format as in hexadecimal text.
+        if context.execution_options.get("binary_results"):
+            cursor.format = 1
+
+    return engine

@@ -1,0 +1,82 @@
+"""Which jobs go next. Only a small window of each queue is ever in the broker."""
+
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, Connection, Select, and_, exists, func, literal_column, select, text, update
+
+from trtfarm.db.schema.fleet import offers, workers
+from trtfarm.db.schema.jobs import QUEUED, RUNNING, jobs
+from trtfarm.db.sql import now
+from trtfarm.db.targets import LIVE
+
+WINDOW_PER_SLOT = 2
+
+_twin = jobs.alias("twin")
+_IN_LINE = and_(QUEUED, text("NOT jobs.withheld"))
+_PUBLISHED = and_(QUEUED, jobs.c.published_at.is_not(None))
+CLAIMABLE = and_(
+    _IN_LINE,
+    jobs.c.not_before <= now(),
+    ~exists().where(_twin.c.build_key == jobs.c.build_key, _twin.c.state == literal_column("'running'")),
+)
+
+
+def upcoming(conn: Connection, queue: str, limit: int, batch_id: int | None = None) -> list[int]:
+    """The next jobs of a queue, for a worker that keeps its window in its own memory."""
+    query = _next(queue, limit)
+    return list(conn.scalars(query if batch_id is None else query.where(jobs.c.batch_id == batch_id)))
+
+
+def fill_window(conn: Connection, queue: str) -> list[int]:
+    """Mark as published the jobs that the queue's window has room for. The caller sends their messages."""
+    slots = select(func.coalesce(func.sum(offers.c.slots), 0)).join_from(offers, workers)
+    out = select(func.count()).where(_PUBLISHED, jobs.c.queue == queue)
+    window = slots.where(offers.c.queue == queue, LIVE).scalar_subquery() * WINDOW_PER_SLOT
+    room = conn.execute(select(window - out.scalar_subquery())).scalar_one()
+    if room <= 0:
+        return []
+    chosen = _next(queue, room).where(jobs.c.published_at.is_(None)).with_for_update(skip_locked=True, key_share=True)
+    job_ids = list(conn.scalars(chosen))
+    if job_ids:
+        conn.execute(update(jobs).where(jobs.c.id.in_(job_ids)).values(published_at=now()))
+    return job_ids
+
+
+def unpublish(conn: Connection, job_ids: Collection[int]) -> None:
+    """These jobs' messages are gone, so they need new ones."""
+    _unpublish(conn, jobs.c.id.in_(job_ids))
+
+
+def unpublish_stale(conn: Connection, queues: Collection[str], seconds: float) -> None:
+    """For a worker with an idle slot: a message that it has not been given in all this time was lost."""
+    _unpublish(conn, jobs.c.queue.in_(queues), jobs.c.published_at < now() - seconds)
+
+
+def queues_with_work(conn: Connection, queues: Collection[str] | None = None) -> list[str]:
+    """Of these queues, or else of all that live workers offer, those with a job in line."""
+    offered = select(offers.c.queue).distinct().join_from(offers, workers).where(LIVE)
+    if queues is not None:
+        offered = offered.where(offers.c.queue.in_(queues))
+    return list(conn.scalars(offered.where(exists().where(_IN_LINE, jobs.c.queue == offers.c.queue))))
+
+
+def is_idle(conn: Connection, queues: Collection[str]) -> bool:
+    """Whether these queues have nothing in line, and nothing running that could come back to it."""
+    busy = (select(jobs.c.id).where(state, jobs.c.queue.in_(queues)).exists() for state in (_IN_LINE, RUNNING))
+    return not any(conn.execute(select(*busy)).one())
+
+
+def head_turn(conn: Connection, queue: str, lane: int) -> int:
+    """The turn that a lane has reached. A job that came back for another attempt lags behind it."""
+    fresh = _next(queue, 1).where(jobs.c.lane == lane, jobs.c.attempt == 0)
+    return conn.scalar(fresh.with_only_columns(jobs.c.turn)) or 0
+
+
+def _next(queue: str, limit: int) -> Select[int]:
+    query = select(jobs.c.id).where(CLAIMABLE, jobs.c.queue == queue)
+    return query.order_by(jobs.c.lane, jobs.c.turn, jobs.c.id).limit(limit)
+
+
+def _unpublish(conn: Connection, *which: ColumnElement[bool]) -> None:
+    free = select(jobs.c.id).where(_PUBLISHED, *which).with_for_update(skip_locked=True, key_share=True)
+    conn.execute(update(jobs).where(jobs.c.id.in_(free.correlate(None))).values(published_at=None))

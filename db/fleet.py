@@ -1,0 +1,50 @@
+"""Workers' registrations, and the timing caches that they share."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from sqlalchemy import Connection, delete, select, update
+
+from trtfarm.db.schema.fleet import offers, platforms, timing_caches, toolchains, workers
+from trtfarm.db.sql import now, upsert
+from trtfarm.db.targets import Target
+
+
+def register(conn: Connection, worker: Mapping[str, Any], slots: Mapping[Target, int], seconds: float) -> int:
+    """Add a worker. The first one of a platform that is not private sets its current toolchain."""
+    insert = workers.insert().values(**worker, expires_at=now() + seconds)
+    worker_id: int = conn.execute(insert.returning(workers.c.id)).scalar_one()
+    if worker.get("batch_id") is None:
+        platform, toolchain = worker["platform"], worker["toolchain"]
+        conn.execute(upsert(conn, toolchains).values(platform=platform, name=toolchain).on_conflict_do_nothing())
+        conn.execute(
+            upsert(conn, platforms).values(name=platform, current_toolchain=toolchain).on_conflict_do_nothing()
+        )
+        offer(conn, worker_id, slots)
+    return worker_id
+
+
+def offer(conn: Connection, worker_id: int, slots: Mapping[Target, int]) -> None:
+    """Say anew how many slots a worker has for each target."""
+    conn.execute(delete(offers).where(offers.c.worker_id == worker_id))
+    rows = [
+        {"worker_id": worker_id, "queue": t.queue, "gpu_arch": t.gpu_arch, "plugins": dict(t.plugins), "slots": count}
+        for t, count in slots.items()
+    ]
+    if rows:
+        conn.execute(offers.insert(), rows)
+
+
+def heartbeat(conn: Connection, worker_id: int, seconds: float, **changes: object) -> None:
+    alive = update(workers).where(workers.c.id == worker_id)
+    conn.execute(alive.values(heartbeat_at=now(), expires_at=now() + seconds, **changes))
+
+
+def timing_cache_parts(conn: Connection, key: str) -> list[str]:
+    return list(conn.scalars(select(timing_caches.c.digest).where(timing_caches.c.key == key)))
+
+
+def replace_timing_caches(conn: Connection, key: str, merged: Collection[str], digest: str) -> None:
+    """Swap the parts that a build started from for the cache that it wrote. Parts added meanwhile stay."""
+    conn.execute(delete(timing_caches).where(timing_caches.c.key == key, timing_caches.c.digest.in_(merged)))
+    conn.execute(upsert(conn, timing_caches).values(key=key, digest=digest).on_conflict_do_nothing())

@@ -1,0 +1,142 @@
+"""Reading the farm. Lists go by id, newest first, and carry on from the last id that was seen."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select
+
+from trtfarm.db.schema.blobs import BlobState, blobs
+from trtfarm.db.schema.engines import builds, engines
+from trtfarm.db.schema.fleet import offers, workers
+from trtfarm.db.schema.jobs import RUNNING, attempts, batches, diagnostics, jobs, logs
+from trtfarm.db.schema.recipes import model_files, names, recipe_files, recipes
+from trtfarm.db.sql import AnyRow, now, pieces
+from trtfarm.db.targets import LIVE
+
+
+def job_rows(conn: Connection, *which: ColumnElement[bool], limit: int) -> Sequence[AnyRow]:
+    revision = select(recipes.c.revision).where(recipes.c.id == jobs.c.recipe_id).scalar_subquery()
+    query = select(jobs, revision.label("revision")).where(*which)
+    return conn.execute(query.order_by(jobs.c.id.desc()).limit(limit)).all()
+
+
+def state_counts(conn: Connection, *which: ColumnElement[bool]) -> dict[str, int]:
+    query = select(jobs.c.state, func.count()).where(*which).group_by(jobs.c.state)
+    return {state: count for state, count in conn.execute(query)}
+
+
+def batch_row(conn: Connection, batch_id: int) -> AnyRow | None:
+    return conn.execute(select(batches).where(batches.c.id == batch_id)).first()
+
+
+def engine_rows(conn: Connection, engine_ids: Collection[int]) -> dict[int, AnyRow]:
+    query = select(engines, _DAMAGED).join_from(engines, blobs)
+    return {row.id: row for piece in pieces(engine_ids) for row in conn.execute(query.where(engines.c.id.in_(piece)))}
+
+
+def diagnostic_rows(conn: Connection, job_ids: Collection[int]) -> dict[int, list[AnyRow]]:
+    found = defaultdict(list)
+    for piece in pieces(job_ids):
+        query = select(diagnostics).where(diagnostics.c.job_id.in_(piece))
+        for row in conn.execute(query.order_by(diagnostics.c.job_id, diagnostics.c.number)):
+            found[row.job_id].append(row)
+    return found
+
+
+def blocking_operators(conn: Connection, *which: ColumnElement[bool]) -> Sequence[AnyRow]:
+    """For each operator, code and name among the errors of these jobs: the most nodes in one job, and a hint."""
+    per_job = (
+        select(diagnostics.c.op, diagnostics.c.code, jobs.c.name)
+        .add_columns(func.count().label("nodes"), func.min(diagnostics.c.hint).label("hint"))
+        .join_from(diagnostics, jobs)
+        .where(diagnostics.c.severity == "error", diagnostics.c.op.is_not(None), *which)
+        .group_by(diagnostics.c.op, diagnostics.c.code, jobs.c.name, jobs.c.id)
+        .subquery()
+    )
+    keys = (per_job.c.op, per_job.c.code, per_job.c.name)
+    totals = (func.max(per_job.c.nodes).label("nodes"), func.min(per_job.c.hint).label("hint"))
+    return conn.execute(select(*keys, *totals).group_by(*keys).order_by(*keys)).all()
+
+
+def in_latest_batch_of_name() -> ColumnElement[bool]:
+    """A job that no later submission of its name has superseded."""
+    later = jobs.alias("later")
+    return ~select(later.c.id).where(later.c.name == jobs.c.name, later.c.batch_id > jobs.c.batch_id).exists()
+
+
+def attempt_rows(conn: Connection, job_id: int) -> Sequence[AnyRow]:
+    return conn.execute(select(attempts).where(attempts.c.job_id == job_id).order_by(attempts.c.number)).all()
+
+
+def log_rows(conn: Connection, job_id: int, after: int, limit: int) -> Sequence[AnyRow]:
+    query = select(logs.c.id, logs.c.text).where(logs.c.job_id == job_id, logs.c.id > after)
+    return conn.execute(query.order_by(logs.c.id).limit(limit)).all()
+
+
+def name_row(conn: Connection, name: str) -> AnyRow | None:
+    return conn.execute(select(names).where(names.c.name == name)).first()
+
+
+def serving_names(conn: Connection, *which: ColumnElement[bool], limit: int) -> list[str]:
+    query = select(names.c.name).where(names.c.served_revision.is_not(None), *which)
+    return list(conn.scalars(query.order_by(names.c.name).limit(limit)))
+
+
+def served_engines(conn: Connection, wanted: Collection[str]) -> list[AnyRow]:
+    """What these names serve, on every toolchain: one row of `engines` for each name and target."""
+    served = {}
+    for piece in pieces(wanted):
+        # A stand-in has the higher revision, so it replaces the one that it stands in for.
+        for row in conn.execute(_SERVED.where(names.c.name.in_(piece)).order_by(names.c.name, recipes.c.revision)):
+            served[row.name, row.toolchain, row.platform, row.gpu_arch] = row
+    return list(served.values())
+
+
+def live_queues(conn: Connection) -> set[str]:
+    return set(conn.scalars(select(offers.c.queue).distinct().join_from(offers, workers).where(LIVE)))
+
+
+def converting_batches(conn: Connection) -> set[int]:
+    """The batches that a `convert` is building by itself."""
+    return set(conn.scalars(select(workers.c.batch_id).where(LIVE, workers.c.batch_id.is_not(None))))
+
+
+def worker_rows(conn: Connection, recent_seconds: float) -> Sequence[AnyRow]:
+    """Live workers, and those of the fleet that have been heard from lately."""
+    fresh = workers.c.expires_at > now()
+    lately = and_(workers.c.batch_id.is_(None), workers.c.expires_at > now() - recent_seconds)
+    query = select(workers, fresh.label("fresh"), (now() - workers.c.heartbeat_at).label("silent_seconds"))
+    return conn.execute(query.where(or_(fresh, lately)).order_by(workers.c.id)).all()
+
+
+def blob_digests(conn: Connection) -> Sequence[str]:
+    return conn.scalars(select(blobs.c.digest).where(blobs.c.state == BlobState.COMPLETE).order_by(blobs.c.id)).all()
+
+
+def damaged_names(conn: Connection) -> list[str]:
+    """The names that have a revision whose model, test data or current engine is known to be damaged."""
+    damaged = select(blobs.c.digest).where(blobs.c.state == BlobState.DAMAGED)
+    keys = select(engines.c.build_key).where(engines.c.is_current, engines.c.digest.in_(damaged))
+    affected = or_(
+        recipes.c.model_digest.in_(select(model_files.c.model_digest).where(model_files.c.blob_digest.in_(damaged))),
+        recipes.c.id.in_(select(recipe_files.c.recipe_id).where(recipe_files.c.blob_digest.in_(damaged))),
+        recipes.c.id.in_(select(builds.c.recipe_id).where(builds.c.build_key.in_(keys))),
+    )
+    return list(conn.scalars(select(recipes.c.name).distinct().where(affected).order_by(recipes.c.name)))
+
+
+def running_rows(conn: Connection) -> Sequence[AnyRow]:
+    query = select(jobs.c.id, jobs.c.name, jobs.c.phase, jobs.c.worker_id, jobs.c.started_at).where(RUNNING)
+    return conn.execute(query).all()
+
+
+_DAMAGED = (blobs.c.state == BlobState.DAMAGED).label("damaged")
+_stands_in = and_(recipes.c.stands_in_for == names.c.served_revision, recipes.c.only_toolchain == builds.c.toolchain)
+_SERVED: Select[*tuple[Any, ...]] = (
+    select(engines, _DAMAGED, names.c.name, names.c.retired_at, recipes.c.revision, builds.c.recipe_id)
+    .select_from(names.join(recipes).join(builds))
+    .join(engines, and_(engines.c.build_key == builds.c.build_key, engines.c.is_current))
+    .join(blobs, blobs.c.digest == engines.c.digest)
+    .where(or_(recipes.c.revision == names.c.served_revision, _stands_in))
+)

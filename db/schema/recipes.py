@@ -1,0 +1,78 @@
+"""Models, the recipes that build them, and the revision that each name serves."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Double,
+    ForeignKey,
+    Integer,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+from trtfarm.db.schema.base import metadata
+from trtfarm.db.schema.blobs import blobs
+from trtfarm.db.sql import AnyText, Id, now
+
+models = Table(
+    "models",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("main_file", Text, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("operators", JSON(none_as_null=True)),  # Counts by operator, known once a worker has read the model.
+    Column("created_at", Double, nullable=False, default=now()),
+)
+
+model_files = Table(
+    "model_files",
+    metadata,
+    Column("model_digest", Text, ForeignKey(models.c.digest, ondelete="CASCADE"), primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("blob_digest", Text, ForeignKey(blobs.c.digest), nullable=False, index=True),
+)
+
+names = Table(
+    "names",
+    metadata,
+    Column("name", AnyText, primary_key=True),
+    Column("latest_revision", Integer, nullable=False, default=0),
+    Column("served_revision", Integer),
+    Column("previous_revision", Integer),
+    # When the served revision was asked for. A slow build of an earlier submission does not undo a later choice.
+    Column("chosen_at", Double, nullable=False, default=0),
+    Column("retired_at", Double),
+    CheckConstraint("served_revision BETWEEN 1 AND latest_revision", name="names_serve_a_revision"),
+    CheckConstraint("previous_revision <> served_revision", name="names_previous_differs"),
+)
+
+recipes = Table(
+    "recipes",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("name", AnyText, ForeignKey(names.c.name), nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("model_digest", Text, ForeignKey(models.c.digest), nullable=False, index=True),
+    Column("options", JSON, nullable=False),
+    Column("digest", Text, nullable=False),  # Of the model and of the options that shape an engine.
+    Column("held", Boolean, nullable=False, default=False),
+    # Both are set where the recipe stands in for another revision of its name, on one toolchain alone.
+    Column("only_toolchain", Text),
+    Column("stands_in_for", Integer),
+    Column("created_at", Double, nullable=False, default=now()),
+    UniqueConstraint("name", "revision"),
+    CheckConstraint("(only_toolchain IS NULL) = (stands_in_for IS NULL)", name="recipes_stand_in_on_a_toolchain"),
+    sqlite_autoincrement=True,
+)
+
+# The files that a recipe's options name, such as the inputs that verification uses.
+recipe_files = Table(
+    "recipe_files",
+    metadata,
+    Column("recipe_id", Id, ForeignKey(recipes.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("blob_digest", Text, ForeignKey(blobs.c.digest), primary_key=True, index=True),
+)

@@ -1,0 +1,102 @@
+"""What the fleet can build for, and which of its targets a job gets."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from sqlalchemy import Connection, and_, select
+
+from trtfarm import digests
+from trtfarm.db.schema.fleet import offers, platforms, workers
+from trtfarm.db.sql import now
+from trtfarm.errors import Conflict, NotFound
+
+LIVE = and_(workers.c.state == "active", workers.c.expires_at > now())
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where an engine will run, with the plugin libraries (file name and digest, sorted) that it is built with."""
+
+    toolchain: str
+    platform: str
+    gpu_arch: str
+    plugins: tuple[tuple[str, str], ...] = ()
+
+    @cached_property
+    def queue(self) -> str:
+        name = f"{self.toolchain}/{self.platform}/{self.gpu_arch}"
+        return f"{name}+{digests.of_json(self.plugins)[-16:]}" if self.plugins else name
+
+    def build_key(self, recipe_digest: str) -> str:
+        return digests.of_json([recipe_digest, self.toolchain, self.platform, self.gpu_arch, self.plugins])
+
+
+def matches(prefix: str, toolchain: str) -> bool:
+    return f"{toolchain}.".startswith(f"{prefix.strip().lower().rstrip('.')}.")
+
+
+def select_toolchain(prefix: str, known: Iterable[str]) -> str:
+    """The one toolchain that a name, or a prefix that ends at a dot, stands for."""
+    every = sorted(set(known))
+    found = [name for name in every if matches(prefix, name)]
+    if len(found) > 1:
+        raise Conflict(f"{prefix} could be {' or '.join(found)}. Give more of its version")
+    if not found:
+        raise NotFound(f"no toolchain matches {prefix!r}. The known ones are: {', '.join(every) or 'none yet'}")
+    return found[0]
+
+
+def current_toolchains(conn: Connection) -> dict[str, str]:
+    """By platform."""
+    return {row.name: row.current_toolchain for row in conn.execute(select(platforms))}
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """What workers offer, and have offered."""
+
+    current: dict[str, str]
+    offered: dict[Target, bool]  # Whether a live worker offers it. The newest worker's targets come first.
+
+    @classmethod
+    def load(cls, conn: Connection) -> Self:
+        query = select(workers.c.toolchain, workers.c.platform, offers.c.gpu_arch, offers.c.plugins, LIVE)
+        offered: dict[Target, bool] = {}
+        for toolchain, platform, arch, plugins, live in conn.execute(
+            query.join_from(workers, offers).order_by(workers.c.id.desc())
+        ):
+            target = Target(toolchain, platform, arch, tuple(sorted(plugins.items())))
+            offered[target] = offered.get(target, False) or bool(live)
+        return cls(current_toolchains(conn), offered)
+
+    def choose(
+        self,
+        toolchain: str | None = None,
+        gpu_arch: str | None = None,
+        plugins: Collection[str] = (),
+        platform: str | None = None,
+    ) -> Target | None:
+        """The target for a job, or None while no worker has offered one. Raises where there are several."""
+        known = {target.toolchain for target in self.offered}
+        if toolchain is not None:
+            may_come = re.fullmatch(r"tensorrt(-rtx)?-[0-9]+(\.[0-9]+)*\.?", toolchain.strip().lower())
+            if may_come and not any(matches(toolchain, name) for name in known):
+                return None
+            toolchain = select_toolchain(toolchain, known)
+        fitting = [
+            target
+            for target in self.offered
+            if target.toolchain == (toolchain or self.current.get(target.platform))
+            and gpu_arch in (None, target.gpu_arch)
+            and platform in (None, target.platform)
+            and {name for name, _ in target.plugins} == set(plugins)
+        ]
+        fitting = [target for target in fitting if self.offered[target]] or fitting
+        if len(archs := sorted({target.gpu_arch for target in fitting})) > 1:
+            raise Conflict(f"the fleet builds for {', '.join(archs)}. Choose with --gpu-arch, once for each")
+        if len(hosts := sorted({target.platform for target in fitting})) > 1:
+            raise Conflict(f"the fleet builds {archs[0]} on {' and '.join(hosts)}. Choose with --platform")
+        return fitting[0] if fitting else None

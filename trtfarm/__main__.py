@@ -1,0 +1,3 @@
+from trtfarm.cli import main
+
+main()

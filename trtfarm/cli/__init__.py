@@ -1,0 +1,39 @@
+"""The command line, a thin skin over `Farm`. Commands import what they need as they run, so that help is quick."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from trtfarm.errors import FarmError, NoEngine
+from trtfarm.options import InputError
+from trtfarm.terminal import inert
+
+INTERRUPTED = 130
+
+
+def main() -> None:
+    """Exits 0 if all went well, 1 if a model did not convert, and 2 if the command or the set-up is wrong."""
+    # SIGINT too, since a shell starts a background command with it ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        from trtfarm.cli.app import app
+
+        app(prog_name="trtfarm")
+    except KeyboardInterrupt:
+        _leave_now()
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            _leave_now()
+        raise
+    except (FarmError, InputError, OSError) as error:
+        print(f"error: {inert(str(error), lines=True)}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, NoEngine) else 2)
+
+
+def _leave_now() -> NoReturn:
+    """Everything has been put in order by now. A normal exit would wait for a thread that is storing a large file."""
+    print("Interrupted.", file=sys.stderr, flush=True)
+    sys.stdout.flush()
+    os._exit(INTERRUPTED)

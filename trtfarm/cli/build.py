@@ -1,0 +1,117 @@
+"""The commands that take models: convert, check and submit."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from trtfarm.cli.common import Json, Platform, Toolchain, open_farm, plural, print_json, say
+from trtfarm.cli.flags import with_build_flags
+
+if TYPE_CHECKING:
+    from trtfarm.client import Status
+
+commands = typer.Typer()
+
+Paths = Annotated[list[Path] | None, typer.Argument(metavar="PATH...", help="Model files, or folders of *.onnx.")]
+PluginFiles = Annotated[list[Path] | None, typer.Option("--plugin", metavar="LIB", help="Load a plugin library.")]
+GpuArchs = Annotated[list[str] | None, typer.Option("--gpu-arch", metavar="A", help="Such as sm86. Repeatable.")]
+Gpu = Annotated[str | None, typer.Option(metavar="INDEX|UUID|all", help="Default: the first GPU that is free.")]
+SlotCount = Annotated[int | None, typer.Option("--slots", metavar="N", help="How many builds run at once.")]
+
+
+@commands.command()
+@with_build_flags
+def convert(
+    paths: Paths = None,
+    output: Annotated[Path | None, typer.Option("-o", "--output", metavar="DIR", help="Write DIR/NAME.plan.")] = None,
+    slots: SlotCount = None,
+    gpu: Gpu = None,
+    gpu_arch: GpuArchs = None,
+    plugin: PluginFiles = None,
+    json: Json = False,
+    **build: Any,
+) -> None:
+    """Build models here, and write their engines."""
+    from trtfarm.cli.progress import showing_progress
+
+    with open_farm() as farm, showing_progress() as show:
+        status = farm.convert(
+            *paths or (),
+            output=output,
+            slots=slots,
+            gpu=gpu,
+            gpu_arch=gpu_arch,
+            plugin_files=plugin or (),
+            on_progress=show,
+            **build,
+        )
+    built = [job.engine for job in status.jobs if job.engine]
+    notes = []
+    if built:
+        where = f"in {output}" if output else "in the database (see `trtfarm fetch`, or give -o DIR)"
+        notes.append(f"{plural(len(built), 'engine')} {where}, which only {built[0].toolchain} can load.")
+        if any(job.options.get("version_compatible") for job in status.jobs):
+            notes = [f"{plural(len(built), 'engine')} {where}, built with {built[0].toolchain}."]
+    conclude(status, json, *notes)
+
+
+@commands.command()
+@with_build_flags
+def check(paths: Paths = None, plugin: PluginFiles = None, json: Json = False, **build: Any) -> None:
+    """Say what would convert, and why the rest would not. It needs no GPU."""
+    from trtfarm.cli import render
+
+    with open_farm() as farm:
+        show = None if json else lambda model: say(*render.problems(model))
+        result = farm.check(*paths or (), plugin_files=plugin or (), on_checked=show, **build)
+    if json:
+        print_json(result)
+    else:
+        supported = sum(model.state == "supported" for model in result.jobs)
+        say(f"{supported} of {plural(len(result.jobs), 'model')} supported by {result.jobs[0].toolchain}.")
+    raise typer.Exit(0 if result.ok else 1)
+
+
+@commands.command()
+@with_build_flags
+def submit(
+    paths: Paths = None,
+    toolchain: Toolchain = None,
+    gpu_arch: GpuArchs = None,
+    platform: Platform = None,
+    priority: Annotated[str | None, typer.Option(metavar="0-9", help="9 goes first. Default: 5.")] = None,
+    hold: Annotated[bool | None, typer.Option("--hold", help="Build, but do not serve the new revision.")] = None,
+    plugin: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Needs a worker with this library.")] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait until every job has ended.")] = False,
+    json: Json = False,
+    **build: Any,
+) -> None:
+    """Queue models for the farm's workers."""
+    from trtfarm.cli.progress import showing_progress
+
+    asked = {"toolchain": toolchain, "gpu_arch": gpu_arch, "priority": priority, "hold": hold, "plugins": plugin}
+    with open_farm() as farm:
+        status = farm.submit(*paths or (), platform=platform, **asked, **build)
+        if wait:
+            say(f"Waiting for {status.batch}. Ctrl-C leaves its jobs running.", err=True)
+            with showing_progress() as show:
+                status = farm.wait(status.batch, on_progress=show)
+    notes = [f"Waiting: {reason}." for reason in sorted({job.waiting for job in status.jobs if job.waiting})]
+    if not status.done:
+        notes.append(f"Follow it with: trtfarm status {status.batch} --watch")
+    conclude(status, json, *notes)
+
+
+def conclude(status: "Status", json: bool, *notes: str) -> None:
+    """Print how a batch went, and exit 1 if a model did not convert."""
+    from trtfarm.cli import render
+
+    if json:
+        print_json(status)
+    else:
+        for job in status.jobs:
+            if job.diagnostics or (job.error and job.finished_at):
+                say(*render.problems(job))
+        say(render.summary(status), *notes)
+    raise typer.Exit(0 if status.ok else 1)

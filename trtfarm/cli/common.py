@@ -1,0 +1,59 @@
+"""What commands share: a few flags, the farm, and printing."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from trtfarm.terminal import inert
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from trtfarm.client import Farm
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Toolchain = Annotated[str | None, typer.Option(metavar="T", help="A toolchain, or a prefix: tensorrt-rtx-1.7.")]
+Platform = Annotated[str | None, typer.Option(metavar="P", help="x86_64, aarch64 or jetson, if the fleet has several.")]
+Cursor = Annotated[str | None, typer.Option(metavar="C", help="Carry on from where an earlier list ended.")]
+
+
+def open_farm(*, service: bool = False, **settings: Any) -> "Farm":
+    from trtfarm import logs
+    from trtfarm.client import Farm
+
+    farm = Farm(**settings)
+    logs.configure(farm._settings.log_format, service=service)
+    return farm
+
+
+def print_json(result: "BaseModel") -> None:
+    print(result.model_dump_json(indent=2, ensure_ascii=True))
+
+
+def say(*lines: str, err: bool = False) -> None:
+    """Print lines that may hold names from a model."""
+    for line in lines:
+        typer.echo(inert(line), err=err)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    """Aligned lines, which are never wrapped or cut, so that they can be searched and piped."""
+    cells = [list(header), *([inert("" if cell is None else str(cell)) for cell in row] for row in rows)]
+    widths = [min(max(map(len, column)), 60) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def size(count: int) -> str:
+    power = min(max(count.bit_length() - 1, 0) // 10, 4)
+    return f"{count / 1024**power:.1f} {' KMGT'[power]}iB" if power else f"{count} B"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

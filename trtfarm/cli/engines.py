@@ -1,0 +1,62 @@
+"""The commands about engines: fetch and engines."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trtfarm.cli.common import Cursor, Json, Platform, Toolchain, open_farm, print_json, say, size, table
+
+commands = typer.Typer()
+
+
+@commands.command()
+def fetch(
+    ref: Annotated[str, typer.Argument(metavar="NAME|JOB", help="A model's name, or a job's id.")],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="Where to write it.")],
+    toolchain: Toolchain = None,
+    gpu_arch: Annotated[str | None, typer.Option(metavar="A", help="Needed where there are several.")] = None,
+    platform: Platform = None,
+    json: Json = False,
+) -> None:
+    """Write the engine that a name serves, or that a job built."""
+    with open_farm() as farm:
+        engine = farm.fetch(ref, output, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform)
+    if json:
+        print_json(engine)
+    else:
+        say(f"Wrote {output}: {size(engine.bytes)}, {engine.toolchain} for {engine.gpu_arch} on {engine.platform}.")
+
+
+@commands.command()
+def engines(
+    name: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="Only names that hold this text.")] = None,
+    toolchain: Toolchain = None,
+    limit: Annotated[int, typer.Option(metavar="N", help="How many names, at most 10,000.")] = 1000,
+    cursor: Cursor = None,
+    json: Json = False,
+) -> None:
+    """List the engines that names serve, with their inputs and outputs."""
+    from trtfarm.cli import render
+
+    with open_farm() as farm:
+        found = farm.engines(name, toolchain=toolchain, limit=limit, cursor=cursor)
+    if json:
+        print_json(found)
+        return
+    if not found.engines:
+        say("No engines. Build some with `trtfarm convert` or `trtfarm submit`.")
+        return
+    rows = []
+    for engine in found.engines:
+        notes = {"not current": not engine.current, "retired": engine.retired, "damaged": engine.damaged}
+        target = (engine.toolchain, engine.platform, engine.gpu_arch)
+        facts = (size(engine.bytes), render.importer(engine), engine.verified)
+        rows.append((f"{engine.name}@{engine.revision}", *target, *facts, ", ".join(filter(notes.get, notes))))
+    header, *lines = table(("NAME", "TOOLCHAIN", "PLATFORM", "ARCH", "SIZE", "IMPORTER", "VERIFIED", ""), rows)
+    say(header)
+    for engine, line in zip(found.engines, lines, strict=True):
+        say(line, *(f"    in   {render.tensor(spec)}" for spec in engine.inputs))
+        say(*(f"    out  {render.tensor(spec)}" for spec in engine.outputs))
+    if found.next_cursor:
+        say(f"There are more: raise --limit, or add --cursor {found.next_cursor!r}")

@@ -1,0 +1,99 @@
+"""The commands that run a farm: worker, workers, gc, doctor and db."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from trtfarm.cli.build import Gpu, GpuArchs, PluginFiles, SlotCount
+from trtfarm.cli.common import Json, duration, open_farm, plural, print_json, say, size, table
+
+commands = typer.Typer()
+db = typer.Typer(help="Look after the database.", no_args_is_help=True)
+
+
+@commands.command()
+def worker(
+    gpu: Gpu = None,
+    gpu_arch: GpuArchs = None,
+    slots: SlotCount = None,
+    plugin: PluginFiles = None,
+    until_idle: Annotated[bool, typer.Option("--until-idle", help="Exit once no job is left for it.")] = False,
+    log_format: Annotated[str | None, typer.Option(metavar="text|json", help="Default: text.")] = None,
+) -> None:
+    """Build the farm's jobs. SIGTERM lets running builds finish."""
+    with suppress(KeyboardInterrupt), open_farm(service=True, log_format=log_format) as farm:
+        farm.worker(gpu=gpu, gpu_arch=gpu_arch or (), slots=slots, plugin_files=plugin or (), until_idle=until_idle)
+
+
+@commands.command()
+def workers(json: Json = False) -> None:
+    """List workers, with their targets, load and last heartbeat."""
+    with open_farm() as farm:
+        found = farm.workers()
+    if json:
+        print_json(found)
+        return
+    rows = [
+        (
+            one.id,
+            f"{one.host}:{one.pid}",
+            f"converting {one.batch}" if one.batch else one.state,
+            one.toolchain,
+            one.platform,
+            ",".join([*one.gpu_archs, *one.plugins]),
+            ", ".join(f"{gpu.index}: {gpu.name}{' (FAILED)' if gpu.fault else ''}" for gpu in one.gpus) or "none",
+            f"{len(one.building)}/{one.slots}",
+            f"{duration(one.silent_seconds)} ago",
+        )
+        for one in found.workers
+    ]
+    header = ("WORKER", "HOST", "STATE", "TOOLCHAIN", "PLATFORM", "OFFERS", "GPUS", "LOAD", "HEARTBEAT")
+    say(*(table(header, rows) if rows else ["No workers. Start one with `trtfarm worker`."]))
+    say(*(f"The current toolchain on {platform} is {name}." for platform, name in found.current_toolchains.items()))
+
+
+@commands.command()
+def gc(
+    retention: Annotated[str | None, typer.Option(metavar="TIME", help="Keep what is newer. Default: 30d.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go, and remove nothing.")] = False,
+    json: Json = False,
+) -> None:
+    """Remove old jobs, and the revisions, engines and models that nothing needs."""
+    with open_farm() as farm:
+        gone = farm.gc(retention=retention, dry_run=dry_run)
+    if json:
+        print_json(gone)
+        return
+    counts = ((gone.jobs, "job"), (gone.revisions, "revision"), (gone.engines, "engine"), (gone.models, "model"))
+    listed = ", ".join(plural(*count) for count in counts)
+    say(f"{'Would remove' if dry_run else 'Removed'} {listed} and {size(gone.bytes)} in {plural(gone.blobs, 'file')}.")
+
+
+@commands.command()
+def doctor(
+    deep: Annotated[bool, typer.Option("--deep", help="Also read every stored file, and check its digest.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Only the database and the broker: for a probe.")] = False,
+    json: Json = False,
+) -> None:
+    """Check the database, the broker, TensorRT, the driver and the disk."""
+    with open_farm() as farm:
+        health = farm.doctor(deep=deep, quick=quick)
+    if json:
+        print_json(health)
+    else:
+        say(*(f"{finding.status:<8} {finding.check:<9} {finding.message}" for finding in health.checks))
+    raise typer.Exit(0 if health.ok else 2)
+
+
+@db.command()
+def upgrade(json: Json = False) -> None:
+    """Bring the database's schema up to this release's."""
+    with open_farm() as farm:
+        done = farm.db_upgrade()
+    if json:
+        print_json(done)
+    elif done.before == done.after:
+        say(f"The database is up to date, at schema {done.after}.")
+    else:
+        say(f"The database is now at schema {done.after}.")

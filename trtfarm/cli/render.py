@@ -1,0 +1,138 @@
+"""Jobs, reports and engines, as lines of text."""
+
+import shutil
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from trtfarm.cli.common import duration, plural, size, table
+from trtfarm.client import Attempt, CheckedModel, Diagnostic, Engine, Job, Report, State, Status
+from trtfarm.workers.builder.protocol import TensorSpec
+
+
+def counts(by_state: Mapping[State, int]) -> str:
+    return ", ".join(f"{by_state[state]:,} {state}" for state in State if by_state.get(state)) or "no jobs"
+
+
+def summary(status: Status) -> str:
+    cached = sum(job.cached for job in status.jobs) if len(status.jobs) == sum(status.counts.values()) else 0
+    return f"{status.batch or 'The farm'}: {counts(status.counts)}" + (f" ({cached:,} cached)" if cached else "")
+
+
+def outcome(job: Job) -> str:
+    """What there is to say of a job in a few words."""
+    if job.engine:
+        verified = "" if job.engine.verified == "no" else f", verified on the {job.engine.verified.upper()}"
+        return f"{size(job.engine.bytes)}, {'cached' if job.cached else duration(job.engine.build_seconds)}{verified}"
+    return job.phase or job.waiting or (job.error or "").partition("\n")[0]
+
+
+def job_table(jobs: Sequence[Job]) -> list[str]:
+    rows = [(job.id, job.batch, job.name, job.state, job.toolchain, job.gpu_arch, outcome(job)) for job in jobs]
+    return table(("JOB", "BATCH", "NAME", "STATE", "TOOLCHAIN", "ARCH", "DETAIL"), rows)
+
+
+def job_details(job: Job, attempts: Sequence[Attempt]) -> Iterator[str]:
+    yield f"{job.id}  {job.name}{f'@{job.revision}' if job.revision else ''}  {job.state}"
+    facts = [("batch", f"{job.batch}, priority {job.priority}")]
+    if job.toolchain:
+        facts.append(("target", f"{job.toolchain} for {job.gpu_arch} on {job.platform}"))
+    facts += [(label, text) for label, text in (("phase", job.phase), ("waiting", job.waiting)) if text]
+    facts += [("option", f"{key} = {value}") for key, value in job.options.items()]
+    for attempt in attempts:
+        cause = f": {attempt.error.splitlines()[0]}" if attempt.error else ""
+        facts.append(
+            (f"attempt {attempt.number}", f"{attempt.worker} on {attempt.host}, {attempt.outcome or 'running'}{cause}")
+        )
+    if job.engine:
+        facts += engine_facts(job.engine)
+    yield from (f"  {label:<11}{text}" for label, text in facts)
+    if job.diagnostics or (job.error and job.finished_at):
+        yield ""
+        yield from problems(job)
+
+
+def engine_facts(engine: Engine) -> list[tuple[str, str]]:
+    check = engine.verification
+    measured = (
+        engine.verified,
+        check.reason,
+        check.max_abs_error is not None and f"largest error {check.max_abs_error:.3g}",
+        check.latency_ms is not None and f"{check.latency_ms:.3g} ms on {check.gpu}",
+    )
+    return [
+        ("engine", f"{engine.digest}, {size(engine.bytes)}, built in {duration(engine.build_seconds)}"),
+        ("importer", importer(engine)),
+        ("verified", ", ".join(part for part in measured if part)),
+        *(("input", tensor(spec)) for spec in engine.inputs),
+        *(("output", tensor(spec)) for spec in engine.outputs),
+    ]
+
+
+def importer(engine: Engine) -> str:
+    return engine.importer + (" (outdated)" if engine.outdated else "")
+
+
+def tensor(spec: TensorSpec) -> str:
+    ranges = [
+        "/".join("x".join(map(str, shape)) for shape in (one.min, one.opt, one.max))
+        for one in spec.profiles
+        if spec.is_shape_tensor or -1 in spec.shape
+    ]
+    return f"{spec.name}: {spec.type}{list(spec.shape)}" + (f" (min/opt/max {'; '.join(ranges)})" if ranges else "")
+
+
+def problems(job: Job | CheckedModel) -> Iterator[str]:
+    """A model's diagnostics, with those that differ only in their node told once."""
+    groups: dict[tuple[object, ...], list[Diagnostic]] = defaultdict(list)
+    for problem in sorted(job.diagnostics, key=lambda problem: problem.severity):
+        groups[problem.severity, problem.code, problem.op, problem.message, problem.hint].append(problem)
+    errors = [group for group in groups.values() if group[0].severity == "error"]
+    nodes = sum(problem.node is not None for group in errors for problem in group)
+    totals = ((len(errors), "problem"), (nodes, "node"), (len(groups) - len(errors), "warning"))
+    told = ", ".join(plural(*total) for total in totals if total[0])
+    yield f"{job.name}: {job.state}" + (f" ({told})" if told else "")
+    if job.error and not errors:
+        yield from ("", *(f"  {line}" for line in job.error.splitlines()))
+    width = max((len(group[0].code) for group in groups.values()), default=0) + 3
+    for group in groups.values():
+        lines = [*filter(None, [_place(group)]), *_wrapped(group[0].message, width), *_wrapped(group[0].hint, width)]
+        yield ""
+        yield from (f"  {'' if number else group[0].code:<{width}}{line}" for number, line in enumerate(lines))
+    if job.unchecked:
+        yield from ("", f"  Behind these, {plural(job.unchecked, 'node')} could not be checked in full.")
+    if groups or job.error:
+        yield ""
+
+
+def report(found: Report) -> Iterator[str]:
+    for job in found.jobs:
+        yield from problems(job)
+    if found.operators and len(found.jobs) > 1:
+        rows = [
+            (one.op, one.models, one.nodes, ", ".join(one.codes), _some(one.names, one.models))
+            for one in found.operators
+        ]
+        yield from table(("OPERATOR", "MODELS", "NODES", "PROBLEM", "BLOCKS"), rows)
+    if not found.jobs:
+        yield "No problems."
+
+
+def _place(group: Sequence[Diagnostic]) -> str:
+    first = group[0]
+    if len(group) > 1 and first.node:
+        where = ", ".join(filter(None, (first.op, plural(len(group), "node"), f"first at {first.node}")))
+    else:
+        where = " at ".join(filter(None, (first.op, first.node)))
+    return " ".join(filter(None, (first.severity == "warning" and "warning:", where)))
+
+
+def _wrapped(text: str, indent: int) -> list[str]:
+    """Flags and names stay whole, so that they can be copied."""
+    width = max(min(shutil.get_terminal_size((120, 24)).columns, 120) - indent - 2, 40)
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    return [piece for line in text.split("\n") for piece in ([line] if "--" in line else wrapper.wrap(line))]
+
+
+def _some(names: Sequence[str], total: int) -> str:
+    return ", ".join(names[:3]) + (f" and {total - 3} more" if total > 3 else "")

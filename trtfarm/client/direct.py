@@ -1,0 +1,198 @@
+"""The backend that works on the database itself. Any thread may call it."""
+
+import getpass
+import logging
+import socket
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy import ColumnElement, Connection, func, or_, select, true
+
+from trtfarm import digests, ids
+from trtfarm.client import intake, serving, views
+from trtfarm.client.requests import EngineQuery, JobQuery, Submission
+from trtfarm.client.results import Attempt, Engine, Engines, LogPage, Report, Status, Workers
+from trtfarm.db import blobs, control, dispatch, queries, submit, targets
+from trtfarm.db.database import Database
+from trtfarm.db.schema.engines import engines
+from trtfarm.db.schema.jobs import jobs
+from trtfarm.db.schema.recipes import names
+from trtfarm.db.sql import AnyRow
+from trtfarm.errors import Conflict, NotFound, Unavailable
+from trtfarm.settings import Settings
+from trtfarm.states import IN_FLIGHT, State
+
+if TYPE_CHECKING:
+    from trtfarm.workers.broker import Publisher
+
+_LOG_ROWS = 200
+
+log = logging.getLogger(__name__)
+
+
+def local_user() -> str:
+    try:
+        return f"{getpass.getuser()}@{socket.gethostname()}"
+    except (KeyError, OSError):  # A container may run as a user that has no name.
+        return socket.gethostname()
+
+
+class Direct:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database.open(settings.database)
+        self._publisher: Publisher | None = None
+
+    def close(self) -> None:
+        if self._publisher is not None:
+            self._publisher.close()
+        self.database.close()
+
+    def missing_blobs(self, digests: Collection[str], *, verify: bool = False) -> list[str]:
+        return blobs.missing(self.database, digests, verify=verify)
+
+    def store_blobs(self, files: Mapping[str, Path]) -> None:
+        blobs.put_files(self.database, files)
+
+    def read_blob(self, digest: str, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
+        return blobs.read(self.database, digest, start, stop)
+
+    def create_batch(self, submission: Submission, *, by: str | None = None) -> str:
+        key = submission.idempotency_key
+        request = key and digests.of_bytes(submission.model_dump_json().encode())
+        with self.database.write() as conn:
+            batch_id, is_new = submit.open_batch(conn, by or local_user(), key, request)
+            if is_new:
+                intake.add(conn, batch_id, submission.models)
+        self.announce()
+        return ids.show("batch", batch_id)
+
+    def announce(self) -> None:
+        """Tell workers of new jobs at once. They would find them anyway, so a broker that is down is no error."""
+        if self.settings.embedded:
+            return
+        with self.database.read() as conn:
+            queues = dispatch.queues_with_work(conn)
+        if not queues:
+            return
+        from trtfarm.workers.broker import Publisher
+
+        self._publisher = self._publisher or Publisher(self.settings.broker_url)
+        try:
+            self._publisher.top_up(self.database, queues)
+        except Unavailable as error:
+            log.warning("The jobs are stored, and will start once the broker is back (%s)", error)
+
+    def status(self, query: JobQuery) -> Status:
+        filters = []
+        if query.states:
+            filters.append(jobs.c.state.in_(query.states))
+        if query.name:
+            filters.append(jobs.c.name.icontains(query.name, autoescape=True))
+        if query.finished_since:
+            filters.append(jobs.c.finished_at >= query.finished_since.timestamp())
+        if query.cursor:
+            filters.append(jobs.c.id < ids.parse("job", query.cursor))
+        with self.database.read() as conn:
+            batch, scope = _scope(conn, query.ref)
+            # Counted first: if the counts say that all is done, the rows that follow are final.
+            counts = {State(state): count for state, count in queries.state_counts(conn, scope).items()}
+            rows = queries.job_rows(conn, scope, *filters, limit=query.limit + 1) if query.limit else []
+            page = views.Views(conn).jobs(rows[: query.limit])
+        return Status(batch=batch, counts=counts, jobs=page, next_cursor=page[-1].id if len(rows) > len(page) else None)
+
+    def attempts(self, job: str) -> list[Attempt]:
+        with self.database.read() as conn:
+            return views.attempts(queries.attempt_rows(conn, _job(conn, job).id))
+
+    def log(self, job: str, cursor: int = 0) -> LogPage:
+        with self.database.read() as conn:
+            row = _job(conn, job)
+            source, preface = row.id, ""
+            if row.cached and not row.attempt:
+                source = queries.engine_rows(conn, [row.engine_id])[row.engine_id].built_by
+                preface = f"[trtfarm] Nothing was built: the engine is that of {ids.show('job', source)}.\n"
+            elif row.error and not row.attempt:
+                preface = f"[trtfarm] {row.error}\n"
+            parts = queries.log_rows(conn, source, cursor, _LOG_ROWS)
+        more = len(parts) == _LOG_ROWS
+        text = ("" if cursor else preface) + "".join(part.text for part in parts)
+        done = not more and row.state not in IN_FLIGHT
+        return LogPage(text=text, cursor=parts[-1].id if parts else cursor, more=more, done=done)
+
+    def report(self, ref: str | None = None, *, limit: int = 1000) -> Report:
+        failed = jobs.c.state.in_((State.UNSUPPORTED, State.FAILED))
+        warned = select(engines.c.id).where(engines.c.id == jobs.c.engine_id)
+        warned = warned.where(func.json_array_length(engines.c.warnings) > 0)
+        with self.database.read() as conn:
+            batch, scope = _scope(conn, ref)
+            if ref is None:
+                which = [failed, queries.in_latest_batch_of_name()]
+            else:
+                which = [scope] if ids.match("job", ref) is not None else [scope, or_(failed, warned.exists())]
+            operators = views.blockers(queries.blocking_operators(conn, *which))
+            shown = views.Views(conn).jobs(queries.job_rows(conn, *which, limit=limit))
+        return Report(batch=batch, operators=operators, jobs=sorted(shown, key=lambda job: job.name))
+
+    def cancel(self, ref: str) -> list[str]:
+        return self._change(ref, control.cancel)
+
+    def retry(self, ref: str) -> list[str]:
+        if ids.match("job", ref) is not None:
+            with self.database.read() as conn:
+                if _job(conn, ref).recipe_id is None:
+                    raise Conflict(f"the files of {ref} could not be stored. Mend them, and submit the model again")
+        changed = self._change(ref, control.retry)
+        self.announce()
+        return changed
+
+    def engines(self, query: EngineQuery) -> Engines:
+        filters = [names.c.name.icontains(query.name, autoescape=True)] if query.name else []
+        if query.cursor:
+            filters.append(names.c.name > query.cursor)
+        with self.database.read() as conn:
+            found = queries.serving_names(conn, *filters, limit=query.limit + 1)
+            view = views.Views(conn)
+            served = [
+                view.served_engine(row)
+                for row in queries.served_engines(conn, found[: query.limit])
+                if not query.toolchain or targets.matches(query.toolchain, row.toolchain)
+            ]
+        served.sort(key=lambda engine: (engine.name, engine.toolchain, engine.platform, engine.gpu_arch))
+        return Engines(engines=served, next_cursor=found[query.limit - 1] if len(found) > query.limit else None)
+
+    def find_engine(
+        self, ref: str, *, toolchain: str | None = None, gpu_arch: str | None = None, platform: str | None = None
+    ) -> Engine:
+        with self.database.read() as conn:
+            return views.Views(conn).engine(serving.find(conn, ref, toolchain, gpu_arch, platform))
+
+    def workers(self) -> Workers:
+        with self.database.read() as conn:
+            return views.Views(conn).workers()
+
+    def _change(self, ref: str, change: Callable[[Connection, ColumnElement[bool]], list[int]]) -> list[str]:
+        with self.database.write() as conn:
+            return [ids.show("job", job_id) for job_id in sorted(change(conn, _scope(conn, ref)[1]))]
+
+
+def _scope(conn: Connection, ref: str | None) -> tuple[str | None, ColumnElement[bool]]:
+    """The batch that an id belongs to, and the jobs that it stands for."""
+    if ref is None:
+        return None, true()
+    if (batch_id := ids.match("batch", ref)) is not None:
+        if queries.batch_row(conn, batch_id) is None:
+            raise NotFound(f"there is no {ids.show('batch', batch_id)}")
+        return ids.show("batch", batch_id), jobs.c.batch_id == batch_id
+    if ids.match("job", ref) is None:
+        raise NotFound(f"{ref!r} is neither a batch's id nor a job's, which look like batch-3 and job-12")
+    job = _job(conn, ref)
+    return ids.show("batch", job.batch_id), jobs.c.id == job.id
+
+
+def _job(conn: Connection, ref: str) -> AnyRow:
+    job_id = ids.parse("job", ref)
+    for row in queries.job_rows(conn, jobs.c.id == job_id, limit=1):
+        return row
+    raise NotFound(f"there is no {ids.show('job', job_id)}")

@@ -1,0 +1,41 @@
+"""Writing an engine to a file, whole or not at all."""
+
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+from blake3 import blake3
+
+from trtfarm import digests
+from trtfarm.client.backend import Backend
+from trtfarm.client.results import Engine
+from trtfarm.errors import Damaged, FarmError
+
+
+def save(backend: Backend, engine: Engine, path: Path) -> None:
+    """A file that already holds this engine is left as it is."""
+    try:
+        if path.is_file() and path.stat().st_size == engine.bytes and digests.of_file(path) == engine.digest:
+            return
+        if path.exists() and not path.is_file():
+            raise FarmError(f"cannot write the engine to {path}, which is not a plain file")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _write(backend, engine, path)
+    except OSError as error:
+        raise FarmError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _write(backend: Backend, engine: Engine, path: Path) -> None:
+    partial = path.with_name(f".trtfarm-{secrets.token_hex(6)}.partial")
+    try:
+        hasher = blake3()
+        with partial.open("xb") as file:
+            for data in backend.read_blob(engine.digest):
+                hasher.update(data)
+                file.write(data)
+        if digests.of_hasher(hasher) != engine.digest:
+            raise Damaged(f"the engine {engine.digest[:23]} arrived damaged. Submit its model again with --force")
+        partial.replace(path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()

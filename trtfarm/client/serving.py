@@ -1,0 +1,70 @@
+"""Which engine `fetch` gives, and why there is none."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from trtfarm import ids
+from trtfarm.db import queries, targets
+from trtfarm.db.schema.jobs import jobs
+from trtfarm.db.sql import AnyRow
+from trtfarm.errors import Conflict, NoEngine, NotFound
+from trtfarm.sources import parse_gpu_archs
+
+
+def find(conn: Connection, ref: str, toolchain: str | None, gpu_arch: str | None, platform: str | None) -> AnyRow:
+    """A row of `engines`. A name that looks like a job's id is still a name."""
+    name = unicodedata.normalize("NFC", ref)
+    job_id = ids.match("job", ref)
+    known = queries.name_row(conn, name)
+    if known is None and job_id is not None:
+        built, current = [_of_job(conn, job_id)], {}
+    elif known is not None and known.served_revision is not None:
+        built, current = queries.served_engines(conn, [name]), targets.current_toolchains(conn)
+    else:
+        raise _not_served(conn, name)
+
+    archs = parse_gpu_archs(gpu_arch) if gpu_arch else ()
+    fitting = [row for row in built if (not archs or row.gpu_arch in archs) and platform in (None, row.platform)]
+    if toolchain is not None:
+        fitting = [row for row in fitting if targets.matches(toolchain, row.toolchain)]
+        if fitting:
+            targets.select_toolchain(toolchain, (row.toolchain for row in fitting))
+    else:
+        newest = {row.platform: row.toolchain for row in sorted(fitting, key=lambda row: row.id)}
+        fitting = [row for row in fitting if row.toolchain == (newest | current)[row.platform]]
+    if not fitting:
+        now = " and ".join(sorted(set(current.values())))
+        wanted = (toolchain or (now and f"the current toolchain, {now}"), gpu_arch, platform)
+        raise NoEngine(f"{ref} has no engine for {', '.join(filter(None, wanted))}. It has: {_listed(built)}")
+    if len(fitting) > 1:
+        flag = "--gpu-arch" if len({row.gpu_arch for row in fitting}) > 1 else "--platform"
+        raise Conflict(f"{ref} has several engines: {_listed(fitting)}. Choose one with {flag}")
+    return fitting[0]
+
+
+def _of_job(conn: Connection, job_id: int) -> AnyRow:
+    job = ids.show("job", job_id)
+    rows = queries.job_rows(conn, jobs.c.id == job_id, limit=1)
+    if not rows:
+        raise NotFound(f"there is no {job}")
+    if rows[0].engine_id is None:
+        raise NoEngine(f"{job} has no engine: its state is {rows[0].state}. See `trtfarm status {job}`")
+    return queries.engine_rows(conn, [rows[0].engine_id])[rows[0].engine_id]
+
+
+def _not_served(conn: Connection, name: str) -> NotFound | NoEngine:
+    last = queries.job_rows(conn, jobs.c.name == name, limit=1)
+    if not last:
+        return NotFound(f"no model named {name!r} has an engine. `trtfarm engines` lists those that have")
+    batch = ids.show("batch", last[0].batch_id)
+    if last[0].recipe_id is not None and not last[0].serves:
+        return NoEngine(f"{name} serves no revision: revision {last[0].revision} is held until it is released")
+    return NoEngine(
+        f"{name} serves no revision, since none has built for all its targets. See `trtfarm status {batch}`"
+    )
+
+
+def _listed(rows: Sequence[AnyRow]) -> str:
+    return ", ".join(sorted(f"{row.toolchain} for {row.gpu_arch} on {row.platform}" for row in rows)) or "none"

@@ -1,0 +1,41 @@
+"""What the farm raises. Each message says what is wrong and what to do, and holds no password."""
+
+import re
+
+_PASSWORDS = re.compile(r"(://[^:/@\s]*:)\S*(?=@)|([?&]password=)[^&\s]*", re.IGNORECASE)
+
+
+def mask(text: str) -> str:
+    """`text` with the password of each URL in it hidden."""
+    return _PASSWORDS.sub(lambda match: f"{match[1] or match[2]}***", text)
+
+
+class FarmError(Exception):
+    """The command or the set-up is wrong."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(mask(message))
+
+
+class NotFound(FarmError):
+    """The farm has no such job, batch, name or engine."""
+
+
+class Conflict(FarmError):
+    """The request is sound, and the farm's present state does not allow it."""
+
+
+class NoEngine(Conflict):
+    """The name or the job is known, and has no engine to give."""
+
+
+class Unavailable(FarmError):
+    """The database or a server cannot be used just now. Trying again may work."""
+
+
+class StorageFull(Unavailable):
+    """The database's disk has no room."""
+
+
+class Damaged(FarmError):
+    """Stored bytes no longer match their checksum."""

@@ -1,0 +1,25 @@
+"""Ids as users see them: `job-12`, `batch-3`, `rollout-1`. The database holds only the number."""
+
+import re
+from typing import Literal
+
+from trtfarm.errors import NotFound
+
+Kind = Literal["job", "batch", "rollout", "worker"]
+
+
+def show(kind: Kind, number: int) -> str:
+    return f"{kind}-{number}"
+
+
+def match(kind: Kind, text: str) -> int | None:
+    """The number, if `text` is an id of this kind."""
+    found = re.fullmatch(rf"{kind}-([0-9]{{1,18}})", text.strip().lower())
+    return int(found[1]) if found else None
+
+
+def parse(kind: Kind, text: str) -> int:
+    number = match(kind, text)
+    if number is None:
+        raise NotFound(f"{text!r} is not a {kind}'s id, which looks like {kind}-12")
+    return number

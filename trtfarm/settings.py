@@ -1,0 +1,92 @@
+"""Settings, from `TRTFARM_*` variables and from trtfarm.toml."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import quote
+
+import platformdirs
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from trtfarm import quantities
+from trtfarm.errors import FarmError
+from trtfarm.options import unknown_key
+
+FILE_NAME = "trtfarm.toml"
+
+
+def _broker(url: str) -> str:
+    if not url.startswith(("redis://", "rediss://", "redis+socket://", "memory://")):
+        raise ValueError("the broker must be Redis, as in redis://HOST:6379/0")
+    return url
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Seconds = Annotated[float, BeforeValidator(quantities.parse_duration)]
+Bytes = Annotated[int, BeforeValidator(quantities.parse_size)]
+
+
+class Settings(BaseSettings):
+    """Each field is `TRTFARM_NAME` in the environment, which outranks `name` in the file."""
+
+    model_config = SettingsConfigDict(env_prefix="TRTFARM_", env_ignore_empty=True, frozen=True)
+
+    home: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Field(
+        default_factory=lambda: platformdirs.user_data_path("trtfarm")
+    )
+    database_url: str | None = Field(None, repr=False)
+    broker_url: Annotated[str, AfterValidator(_broker)] = Field("memory://", repr=False)
+    url: str | None = Field(None, repr=False)
+    token: str | None = Field(None, repr=False)
+    tensorrt: Annotated[Literal["rtx", "datacenter"] | None, BeforeValidator(_lower)] = None
+    lease_seconds: float = Field(30, ge=1, le=86400)
+    build_timeout: Seconds = Field("4h", gt=0)
+    drain_timeout: Seconds = Field("20s")
+    memory_limit: Bytes | None = None
+    cache_size: Bytes = Field("20GiB")
+    retention: Seconds = Field("30d")
+    log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"
+
+    @classmethod
+    def load(cls, **given: Any) -> Self:
+        """What is given outranks the environment. Raises FarmError."""
+        values = _read_file() | EnvSettingsSource(cls)() | {key: v for key, v in given.items() if v is not None}
+        if unknown := sorted(values.keys() - cls.model_fields.keys()):
+            raise FarmError("\n".join(f"setting {key}: {unknown_key(key, cls.model_fields)}" for key in unknown))
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            problems = [(str(e["loc"][0]), e["msg"].removeprefix("Value error, ")) for e in error.errors()]
+            lines = [f"TRTFARM_{key.upper()} ({key} in {FILE_NAME}): {message}" for key, message in problems]
+            raise FarmError("\n".join(lines)) from None
+
+    @property
+    def database(self) -> str:
+        return self.database_url or f"sqlite:///{quote(str(self.home / 'trtfarm.db'))}"
+
+    @property
+    def embedded(self) -> bool:
+        """Whether each worker keeps its queue in its own memory, with no broker."""
+        return self.broker_url.startswith("memory://")
+
+
+def _read_file() -> dict[str, Any]:
+    """The file that `TRTFARM_CONFIG` names, or else the one in the working folder, or else the user's."""
+    named = os.environ.get("TRTFARM_CONFIG")
+    usual = (Path(FILE_NAME), platformdirs.user_config_path("trtfarm") / FILE_NAME)
+    file = Path(named) if named else next((path for path in usual if path.is_file()), None)
+    if file is None:
+        return {}
+    try:
+        values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise FarmError(f"cannot read {file}: {error}") from error
+    values = {key.lower().replace("-", "_"): value for key, value in values.items()}
+    if isinstance(values.get("home"), str):
+        values["home"] = file.parent / Path(values["home"]).expanduser()
+    return values

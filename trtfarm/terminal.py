@@ -1,0 +1,11 @@
+"""Text from a model or a user, made safe to print."""
+
+import re
+
+_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def inert(text: str, *, lines: bool = False) -> str:
+    """Spell out each character that a terminal would act on. With `lines`, line ends and tabs stay."""
+    kept = "\n\t" if lines else ""
+    return _ACTIVE.sub(lambda match: match[0] if match[0] in kept else ascii(match[0])[1:-1], text)

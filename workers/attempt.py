@@ -1,0 +1,220 @@
+"""One attempt at one job: fetch its model, build it, and commit what came of that."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from trtfarm import digests, ids
+from trtfarm.db import blobs, fleet, leases, recipes
+from trtfarm.db.database import Database
+from trtfarm.diagnostics import Code
+from trtfarm.errors import Damaged, FarmError, NotFound, StorageFull, Unavailable
+from trtfarm.options import BuildOptions, InputError
+from trtfarm.settings import Settings
+from trtfarm.states import Failure, State
+from trtfarm.workers import memory
+from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome, ToolchainInfo
+from trtfarm.workers.cache import Workspace
+from trtfarm.workers.journal import Journal
+from trtfarm.workers.slots import Slot, Slots
+
+T = TypeVar("T")
+
+_RETRIED = {Outcome.CRASHED: Failure.CRASH, Outcome.OUT_OF_MEMORY: Failure.MEMORY, Outcome.HOST_ERROR: Failure.HOST}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Host:
+    """What the attempts of one worker share."""
+
+    name: str
+    database: Database
+    settings: Settings
+    toolchain: ToolchainInfo
+    slots: Slots
+    workspace: Workspace
+    budget: memory.Budget
+    memory_limit: int
+
+
+class Attempt:
+    """Setting `stop` ends the build. The job is then handed back, unless it is no longer this worker's."""
+
+    def __init__(self, host: Host, slot: Slot, claim: leases.Claim) -> None:
+        self.lease = claim.lease
+        self.stop = threading.Event()
+        self.journal = Journal(host.database, claim.lease)
+        self._host, self._slot, self._claim = host, slot, claim
+        self._database = host.database
+
+    def run(self) -> None:
+        gpu = self._slot.gpu
+        where = f"{self._host.name}, {gpu.name} {gpu.uuid}" if gpu else self._host.name
+        self.journal.note(f"Attempt {self.lease.attempt}: {self._host.toolchain.name}, {self._claim.gpu_arch}, {where}")
+        self._announce("started")
+        try:
+            self._build_or_explain()
+        except leases.LeaseLost:
+            self.journal.note("Stopped: the job was cancelled, or given to another worker.")
+            self._announce("dropped, since it was cancelled or given to another worker")
+            with suppress(FarmError), self.journal.closing():
+                pass
+
+    def _build_or_explain(self) -> None:
+        try:
+            options = BuildOptions.from_json(self._claim.options)
+            need = memory.expected(self._claim.model_bytes, verify=options.verify)
+            with (
+                self._host.budget.admit(need, self.stop, lambda: self.journal.set_phase("waiting for memory")),
+                self._host.workspace.scratch() as scratch,
+            ):
+                result = self._persist(lambda: self._build(options, scratch))
+                self._commit(result, scratch / "engine")
+        except leases.LeaseLost:
+            raise
+        except (Damaged, NotFound) as error:
+            self._fail(Failure.STORAGE, str(error))
+        except (OSError, FarmError, InputError) as error:
+            if self.stop.is_set():
+                self._hand_back("the worker was stopped")
+            else:
+                self._try_again(Failure.HOST, f"{self._host.name}: {error}")
+        except Exception as error:
+            log.exception("%s met a fault in trtfarm", ids.show("job", self.lease.job_id))
+            self._try_again(Failure.HOST, f"{self._host.name}: {type(error).__name__}: {error}")
+
+    def _build(self, options: BuildOptions, scratch: Path) -> BuildResult:
+        if self.stop.is_set():
+            return BuildResult(Outcome.CANCELLED)
+        self.journal.set_phase("fetching")
+        local = options.with_files(lambda digest: str(self._fetch(digest, scratch, ".npz")))
+        request = BuildRequest(Path(), local, scratch / "engine", self._claim.gpu_arch)
+        timing_key, parts = self._timing_key(options), []
+        if self._host.toolchain.times_kernels:
+            with self._database.read() as conn:
+                parts = fleet.timing_cache_parts(conn, timing_key)
+            request = replace(
+                request, timing_caches=self._timings(parts, scratch), new_timing_cache=scratch / "timings"
+            )
+        with self._host.workspace.model(self._claim.model_digest, self._claim.model_bytes) as model:
+            result = self._slot.process.run(
+                replace(request, model=model),
+                timeout=options.timeout or self._host.settings.build_timeout,
+                memory_limit=self._host.memory_limit,
+                on_log=self.journal.write,
+                on_phase=self.journal.set_phase,
+                cancel=self.stop,
+            )
+        if request.new_timing_cache and request.new_timing_cache.exists():
+            with suppress(Unavailable):  # It only saves time, so it is not worth a build.
+                stored = blobs.put_file(self._database, request.new_timing_cache)
+                with self._database.write() as conn:
+                    fleet.replace_timing_caches(conn, timing_key, parts, stored.digest)
+        return result
+
+    def _timing_key(self, options: BuildOptions) -> str:
+        """Timings hold for one model of GPU, one TensorRT and one set of builder flags."""
+        info, gpu = self._host.toolchain, self._slot.gpu
+        flags = (options.tf32, options.version_compatible, options.hardware_compatibility, options.optimization_level)
+        return digests.of_json([info.name, info.platform, self._claim.gpu_arch, gpu and gpu.name, flags])
+
+    def _timings(self, parts: list[str], scratch: Path) -> tuple[Path, ...]:
+        files = []
+        for digest in parts:
+            with suppress(Damaged, NotFound):
+                files.append(self._fetch(digest, scratch, ".timings"))
+        return tuple(files)
+
+    def _fetch(self, digest: str, scratch: Path, suffix: str) -> Path:
+        path = scratch / f"{digest[-16:]}{suffix}"
+        blobs.save(self._database, digest, path)
+        return path
+
+    def _commit(self, result: BuildResult, engine: Path) -> None:
+        error = result.error or result.outcome
+        if result.outcome is Outcome.SUCCEEDED:
+            self._succeed(result, engine)
+        elif result.outcome is Outcome.CANCELLED:
+            self._hand_back("the worker was stopped")
+        elif result.outcome is Outcome.GPU_FAILED:
+            self._host.slots.retire(self._slot, error)
+            log.error("a GPU failed, and is out of service: %s", error)
+            # A model could be what brings GPUs down, so its attempts are counted as those of a lost worker are.
+            self._try_again(Failure.GPU, error)
+        elif result.outcome in _RETRIED:
+            self._try_again(_RETRIED[result.outcome], error)
+        elif result.outcome is Outcome.TIMED_OUT:
+            self._fail(Failure.TIMEOUT, error, result)
+        else:
+            mismatch = any(problem.code == Code.MISMATCH for problem in result.diagnostics)
+            self._fail(Failure.MISMATCH if mismatch else Failure.MODEL, error, result)
+
+    def _succeed(self, result: BuildResult, file: Path) -> None:
+        self.journal.set_phase("storing")
+        blob = self._persist(lambda: blobs.put_file(self._database, file, verify=self._claim.force))
+        engine = {
+            **blob._asdict(),
+            "importer": result.importer,
+            "importer_version": result.importer_version,
+            "inputs": [asdict(spec) for spec in result.inputs],
+            "outputs": [asdict(spec) for spec in result.outputs],
+            "warnings": [asdict(warning) for warning in result.diagnostics],
+            "verified": result.verification.verified,
+            "verification": asdict(result.verification),
+            "build_seconds": result.build_seconds,
+            "peak_memory": result.peak_memory,
+        }
+        self.journal.note(f"Stored the engine as {blob.digest}")
+        self._end(lambda conn: leases.succeed(conn, self.lease, engine), result)
+        self._announce("succeeded")
+
+    def _fail(self, failure: Failure, error: str, result: BuildResult | None = None) -> None:
+        state = State.UNSUPPORTED if result and result.outcome is Outcome.UNSUPPORTED else State.FAILED
+        problems, unchecked = (result.diagnostics, result.unchecked) if result else ((), 0)
+        self.journal.note(error)
+        self._end(
+            lambda conn: leases.fail(conn, self.lease, failure, error, problems, state=state, unchecked=unchecked),
+            result,
+        )
+        self._announce(state, error)
+
+    def _try_again(self, failure: Failure, error: str) -> None:
+        self.journal.note(error)
+        state = self._end(lambda conn: leases.try_again(conn, self.lease, failure, error))
+        self._announce("will be tried again" if state is State.QUEUED else state, error)
+
+    def _hand_back(self, reason: str) -> None:
+        self._end(lambda conn: leases.hand_back(conn, self.lease, reason))
+        self._announce("handed back", reason)
+
+    def _end(self, transition: Callable[[Connection], T], result: BuildResult | None = None) -> T:
+        def commit() -> T:
+            with self.journal.closing() as conn:
+                if result:  # First, since a submission too locks a model before it locks a name.
+                    recipes.note_operators(conn, self._claim.model_digest, result.operators)
+                return transition(conn)
+
+        return self._persist(commit)
+
+    def _persist(self, step: Callable[[], T]) -> T:
+        """Outlast a database that is restarting."""
+        while True:
+            try:
+                return step()
+            except Unavailable as error:
+                if isinstance(error, StorageFull) or self.stop.wait(0.5):
+                    raise
+
+    def _announce(self, event: str, reason: str = "") -> None:
+        job = ids.show("job", self.lease.job_id)
+        fields = {"job": job, "model": self._claim.name, "attempt": self.lease.attempt, "event": str(event)}
+        ending = f": {reason.splitlines()[0]}" if reason else ""
+        log.info("%s %s: %s%s", job, self._claim.name, event, ending, extra={"fields": fields})

@@ -1,0 +1,111 @@
+"""A worker's local files: a bounded cache of models, and room for each build's output."""
+
+import fcntl
+import os
+import shutil
+import tempfile
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from trtfarm.db import blobs, recipes
+from trtfarm.db.database import Database
+from trtfarm.errors import FarmError
+
+
+@dataclass
+class _Entry:
+    folder: Path
+    bytes: int
+    main: Path | None = None
+    users: int = 0
+    filling: threading.Lock = field(default_factory=threading.Lock)
+
+
+class Workspace:
+    """A folder that lasts as long as its worker. The next worker removes those that killed ones left."""
+
+    def __init__(self, database: Database, parent: Path, cache_bytes: int) -> None:
+        self._database, self._limit = database, cache_bytes
+        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._lock = threading.Lock()
+        try:
+            parent.mkdir(parents=True, exist_ok=True)
+            guard = _lock_folder(parent, fcntl.LOCK_EX)
+            try:
+                _remove_abandoned(parent)
+                self.root = Path(tempfile.mkdtemp(prefix="worker-", dir=parent))
+                self._held = _lock_folder(self.root, fcntl.LOCK_EX)
+            finally:
+                os.close(guard)
+        except OSError as error:
+            raise FarmError(f"cannot use {parent}: {error.strerror}. Set TRTFARM_HOME to a writable folder") from error
+
+    @contextmanager
+    def model(self, digest: str, size: int) -> Iterator[Path]:
+        """The model's main file, with its external data beside it, kept until the block ends."""
+        with self._lock:
+            if digest not in self._entries:
+                self._entries[digest] = _Entry(Path(tempfile.mkdtemp(prefix="model-", dir=self.root)), size)
+            entry = self._entries[digest]
+            entry.users += 1
+            self._entries.move_to_end(digest)
+            self._evict()
+        try:
+            with entry.filling:
+                if entry.main is None or not entry.main.exists():
+                    entry.main = self._download(digest, entry.folder)
+            yield entry.main
+        finally:
+            with self._lock:
+                entry.users -= 1
+                if entry.main is None and not entry.users:
+                    shutil.rmtree(self._entries.pop(digest).folder, ignore_errors=True)
+                self._evict()
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="build-", dir=self.root, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+
+    def close(self) -> None:
+        shutil.rmtree(self.root, ignore_errors=True)
+        os.close(self._held)
+
+    def _download(self, digest: str, folder: Path) -> Path:
+        with self._database.read() as conn:
+            model = recipes.load_model(conn, digest)
+        for path, blob in model.files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            blobs.save(self._database, blob, folder / path)
+        return folder / model.main_file
+
+    def _evict(self) -> None:
+        """Each entry counts as at least 16 MiB, which bounds the number of folders too."""
+        used = sum(max(entry.bytes, 16 << 20) for entry in self._entries.values())
+        for digest, entry in list(self._entries.items()):
+            if used <= self._limit:
+                return
+            if not entry.users:
+                used -= max(entry.bytes, 16 << 20)
+                shutil.rmtree(self._entries.pop(digest).folder, ignore_errors=True)
+
+
+def _lock_folder(folder: Path, how: int) -> int:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, how)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def _remove_abandoned(parent: Path) -> None:
+    for folder in parent.glob("worker-*"):
+        with suppress(OSError):
+            os.close(_lock_folder(folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
+            shutil.rmtree(folder)

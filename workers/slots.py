@@ -1,0 +1,175 @@
+"""A worker's slots: each has one build process, pinned to at most one GPU."""
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from itertools import combinations, cycle, islice
+from pathlib import Path
+from typing import Literal, Self
+
+from trtfarm import toolchain
+from trtfarm.errors import FarmError
+from trtfarm.workers import gpus
+from trtfarm.workers.builder.protocol import ToolchainInfo
+from trtfarm.workers.process import BuildProcess
+
+# A worker takes from one queue for each set of its plugins that a recipe could name.
+MAX_PLUGINS = 8
+MAX_SLOTS = 256
+
+
+@dataclass(eq=False)
+class Slot:
+    process: BuildProcess
+    gpu: gpus.Gpu | None
+    gpu_archs: tuple[str, ...] = ()
+    busy: bool = False
+    fault: str | None = None
+
+
+def default_count() -> int:
+    """Slots for builds that run on the CPU."""
+    return min(len(os.sched_getaffinity(0)), 4)
+
+
+class Slots:
+    """Making these reserves the GPUs and starts the build processes, which warm up in the background."""
+
+    def __init__(
+        self,
+        *,
+        gpu: str | None = None,
+        count: int | None = None,
+        at_most: int = MAX_SLOTS,
+        plugins: Sequence[Path] = (),
+        tensorrt: Literal["rtx", "datacenter"] | None = None,
+    ) -> None:
+        check_count(count)
+        check_plugins(plugins)
+        self._changed = threading.Condition()
+        self._closed = False
+        with ExitStack() as stack:
+            try:
+                times_kernels = toolchain.selected_module(tensorrt) == toolchain.MODULES["datacenter"]
+                reservation = stack.enter_context(gpus.reserve(gpu))
+            except (gpus.GpuError, toolchain.ToolchainError) as error:
+                raise FarmError(str(error)) from error
+            self.note: str | None = reservation.note
+            reserved = reservation.gpus
+            if times_kernels and reserved and (count or 0) > len(reserved):
+                raise FarmError(
+                    f"this TensorRT times kernels, so it gets one build per GPU: --slots can be {len(reserved)} at most"
+                )
+            if count and count < len(reserved):
+                raise FarmError(f"--slots {count} would leave some of the {len(reserved)} GPUs idle. Name fewer GPUs")
+            count = min(count or len(reserved) or (1 if times_kernels else default_count()), at_most)
+            self.all = [
+                Slot(stack.enter_context(BuildProcess(device, plugins, tensorrt)), device)
+                for device in islice(cycle(reserved or [None]), count)
+            ]
+            self._resources = stack.pop_all()
+        self._warming = threading.Thread(target=self._warm_up, daemon=True)
+        self._warming.start()
+
+    def is_warm(self) -> bool:
+        return not self._warming.is_alive()
+
+    def describe(self) -> ToolchainInfo:
+        """Waits for the first build process."""
+        return _describe(self.all[0])
+
+    def assign(self, gpu_archs: Sequence[str] = ()) -> None:
+        """Give each slot those of these architectures that it can build for or, with none, its own default."""
+        first_on: dict[gpus.Gpu | None, Slot] = {}
+        for slot in self.all:
+            able = _describe(first_on.setdefault(slot.gpu, slot)).gpu_archs
+            if not able:
+                raise FarmError(f"{self.describe().name} needs a GPU to build: {self.note or 'it found none'}")
+            slot.gpu_archs = tuple(arch for arch in gpu_archs if arch in able) if gpu_archs else able[:1]
+        if unable := [arch for arch in gpu_archs if arch not in self.capacity()]:
+            info = self.describe()
+            raise FarmError(f"{info.name} cannot build for {unable[0]} here, only for {', '.join(info.gpu_archs)}")
+
+    def capacity(self) -> Counter[str]:
+        """How many slots in service there are for each architecture."""
+        return Counter(arch for slot in self.all if not slot.fault for arch in slot.gpu_archs)
+
+    def plugin_sets(self) -> list[tuple[tuple[str, str], ...]]:
+        plugins = sorted((plugin.name, plugin.digest) for plugin in self.describe().plugins)
+        return [chosen for size in range(len(plugins) + 1) for chosen in combinations(plugins, size)]
+
+    def idle_archs(self) -> set[str]:
+        return {arch for slot in self.all if not slot.busy and not slot.fault for arch in slot.gpu_archs}
+
+    def take(self, gpu_arch: str) -> Slot | None:
+        """Wait for a slot. None once there can be none."""
+        with self._changed:
+            while not self._closed:
+                for slot in self.all:
+                    if not slot.busy and not slot.fault and gpu_arch in slot.gpu_archs:
+                        slot.busy = True
+                        return slot
+                if gpu_arch not in self.capacity():
+                    return None
+                self._changed.wait()
+            return None
+
+    def give_back(self, slot: Slot) -> None:
+        with self._changed:
+            slot.busy = False
+            self._changed.notify_all()
+
+    def retire(self, failed: Slot, reason: str) -> None:
+        """Take out of service every slot on the GPU of this one."""
+        with self._changed:
+            for slot in self.all:
+                if slot.gpu == failed.gpu:
+                    slot.fault = reason
+            self._changed.notify_all()
+
+    def stop_lending(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+    def wait_idle(self, seconds: float) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: not any(slot.busy for slot in self.all), seconds)
+
+    def close(self) -> None:
+        self.stop_lending()
+        self._resources.close()
+
+    def _warm_up(self) -> None:
+        with suppress(FarmError):  # Whoever calls `describe` next hears of it.
+            self.describe()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def check_count(count: int | None) -> None:
+    if count is not None and not 1 <= count <= MAX_SLOTS:
+        raise FarmError(f"--slots must be from 1 to {MAX_SLOTS}")
+
+
+def check_plugins(plugins: Sequence[Path]) -> None:
+    if len(plugins) > MAX_PLUGINS:
+        raise FarmError(f"a worker takes at most {MAX_PLUGINS} plugin libraries. Link several plugins into one")
+    if len({plugin.name for plugin in plugins}) < len(plugins):
+        raise FarmError("recipes name a plugin library by its file name, so each --plugin needs a different one")
+    if absent := [plugin for plugin in plugins if not plugin.is_file()]:
+        raise FarmError(f"--plugin: no such file: {absent[0]}")
+
+
+def _describe(slot: Slot) -> ToolchainInfo:
+    try:
+        return slot.process.describe()
+    except toolchain.ToolchainError as error:
+        raise FarmError(str(error)) from error

@@ -1,0 +1,240 @@
+"""A worker: it registers, takes messages, keeps its leases alive, and does its share of the farm's housekeeping."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from typing import Any, Self
+
+from trtfarm import __version__, ids
+from trtfarm.db import dispatch, fleet, leases, submit
+from trtfarm.db.database import Database
+from trtfarm.db.targets import Target
+from trtfarm.errors import FarmError, StorageFull, Unavailable
+from trtfarm.settings import Settings
+from trtfarm.workers import memory
+from trtfarm.workers.attempt import Attempt, Host
+from trtfarm.workers.cache import Workspace
+from trtfarm.workers.consumer import Consumer
+from trtfarm.workers.slots import Slot, Slots
+from trtfarm.workers.windows import OwnWindow, SharedWindow
+
+_BEAT_SECONDS = 0.3
+_CHORE_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    """It works in background threads from the moment that it is entered.
+
+    With a `batch_id` it is private: it builds that batch alone, on an in-memory queue, and offers nothing.
+    """
+
+    def __init__(self, database: Database, settings: Settings, slots: Slots, batch_id: int | None = None) -> None:
+        self.error: FarmError | None = None  # Why it cannot go on.
+        self.progressed = threading.Event()  # Set whenever an attempt ends.
+        self._database, self._settings, self._slots, self._batch_id = database, settings, slots, batch_id
+        self._targets = {target.queue: target for target in self._offers()}
+        self._attempts: dict[leases.Lease, Attempt] = {}
+        self._state = "active"
+        self._wake, self._closed, self._hurry = threading.Event(), threading.Event(), threading.Event()
+        self._troubles: dict[str, str] = {}
+
+    def __enter__(self) -> Self:
+        settings, info = self._settings, self._slots.describe()
+        own = settings.embedded or self._batch_id is not None
+        url = "memory://localhost" if own else settings.broker_url
+        with ExitStack() as stack:
+            workspace = Workspace(self._database, settings.home / "work", settings.cache_size)
+            stack.callback(workspace.close)
+            usable = memory.usable()
+            limits = memory.Budget(usable), settings.memory_limit or usable
+            self._host = Host(socket.gethostname(), self._database, settings, info, self._slots, workspace, *limits)
+            self._window = OwnWindow(self._database, url, self._batch_id) if own else SharedWindow(self._database, url)
+            with self._database.write() as conn:
+                self.id = fleet.register(conn, self._registration(), self._offers(), settings.lease_seconds)
+            stack.callback(self._sign_off)
+            routes = {self._window.publisher.route(queue): queue for queue in self._targets}
+            self._consumer = Consumer(url, routes, len(self._slots.all), self._handle)
+            stack.callback(self._consumer.stop)
+            for loop in (self._keep_alive, self._keep_busy):
+                threading.Thread(target=loop, name=loop.__name__, daemon=True).start()
+            self._resources = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Hand back whatever is still building."""
+        with self._resources:
+            self.drain()
+            self._hurry.set()
+            for attempt in list(self._attempts.values()):
+                attempt.stop.set()
+            # A slot that is storing an engine may take longer. Its lease then runs out as a killed worker's does.
+            self._slots.wait_idle(5 if self._batch_id is None else 0.7)
+
+    def wake(self) -> None:
+        """There may be new jobs."""
+        self._wake.set()
+
+    def drain(self) -> None:
+        """Take no more jobs."""
+        self._state = "draining"
+        self._slots.stop_lending()
+
+    def is_idle(self) -> bool:
+        """Whether no job is left that this worker could be given."""
+        with self._tolerating("idle"), self._database.write() as conn:
+            submit.place_waiting(conn)
+            return dispatch.is_idle(conn, self._queues(set(self._slots.capacity())))
+        return False
+
+    def _handle(self, queue: str, job_id: int) -> None:
+        slot = self._slots.take(self._targets[queue].gpu_arch)
+        if slot is None:
+            with self._tolerating("claim"), self._database.write() as conn:
+                dispatch.unpublish(conn, [job_id])
+            # While this thread holds its message, the broker sends this worker no other in its place.
+            self._closed.wait(None if self._state == "draining" else 1)
+            return
+        try:
+            with self._tolerating("claim"):
+                self._attempt(slot, queue, job_id)
+        finally:
+            self._slots.give_back(slot)
+            self._wake.set()
+            self.progressed.set()
+
+    def _attempt(self, slot: Slot, queue: str, job_id: int) -> None:
+        try:
+            claim = leases.claim(self._database, job_id, queue, self.id, self._host.name, self._settings.lease_seconds)
+        finally:
+            self._window.delivered(queue, job_id)
+        if claim is None:
+            return
+        self._wake.set()
+        self._attempts[claim.lease] = attempt = Attempt(self._host, slot, claim)
+        try:
+            if self._hurry.is_set():
+                attempt.stop.set()
+            attempt.run()
+        finally:
+            del self._attempts[claim.lease]
+
+    def _keep_alive(self) -> None:
+        """This has a thread to itself, so that a frozen broker costs no lease."""
+        seconds = self._settings.lease_seconds
+        renewed, reported = time.monotonic(), self._standing()
+        while not self._closed.wait(_BEAT_SECONDS):
+            with self._tolerating("heartbeat"):
+                held, standing = self._attempts.copy(), self._standing()
+                if time.monotonic() - renewed > min(seconds / 4, 5) or standing != reported:
+                    with self._database.write() as conn:
+                        leases.renew(conn, held, seconds)
+                        if not self._closed.is_set():
+                            fleet.heartbeat(conn, self.id, seconds, **standing)
+                        if standing["slots"] != reported["slots"] and self._batch_id is None:
+                            fleet.offer(conn, self.id, self._offers())
+                    renewed, reported = time.monotonic(), standing
+                if held:
+                    with self._database.read() as conn:
+                        for lease in leases.lost(conn, held):
+                            held[lease].stop.set()
+                for attempt in held.values():
+                    attempt.journal.flush()
+
+    def _keep_busy(self) -> None:
+        chores_at, was_idle = 0.0, set[str]()
+        while self._state == "active":
+            self._wake.clear()
+            if time.monotonic() >= chores_at:
+                chores_at, idle = time.monotonic() + _CHORE_SECONDS, self._slots.idle_archs()
+                with self._tolerating("chores"):
+                    self._chores(idle & was_idle)
+                was_idle = idle
+            with self._tolerating("dispatch"):
+                self._window.top_up(self._with_work(set(self._slots.capacity())), len(self._slots.all))
+            if not self._slots.capacity():
+                self.error = FarmError(f"every GPU of this worker has failed: {self._slots.all[0].fault}")
+            elif not self._consumer.alive and self._state == "active":
+                self.error = FarmError("Celery's consumer has stopped. Its last words are in the log above")
+            self._wake.wait(self._window.poll_seconds)
+        self._window.publisher.close()
+
+    def _chores(self, idle_archs: set[str]) -> None:
+        for lease in leases.requeue_expired(self._database):
+            log.warning("%s lost its worker", ids.show("job", lease.job_id))
+        with self._database.read() as conn:
+            waiting = self._batch_id is None and submit.has_waiting(conn)
+        if waiting:
+            with self._database.write() as conn:
+                submit.place_waiting(conn)
+        if idle_archs and (starved := self._with_work(idle_archs)):
+            self._window.resend_lost(starved)
+
+    def _with_work(self, gpu_archs: set[str]) -> list[str]:
+        if self._batch_id is not None:
+            return self._queues(gpu_archs)
+        with self._database.read() as conn:
+            return dispatch.queues_with_work(conn, self._queues(gpu_archs))
+
+    def _queues(self, gpu_archs: set[str]) -> list[str]:
+        return [queue for queue, target in self._targets.items() if target.gpu_arch in gpu_archs]
+
+    def _offers(self) -> dict[Target, int]:
+        info = self._slots.describe()
+        return {
+            Target(info.name, info.platform, arch, plugins): count
+            for arch, count in self._slots.capacity().items()
+            for plugins in self._slots.plugin_sets()
+        }
+
+    def _standing(self) -> dict[str, Any]:
+        faults = {slot.gpu: slot.fault for slot in self._slots.all if slot.gpu}
+        return {
+            "state": self._state,
+            "slots": sum(not slot.fault for slot in self._slots.all),
+            "gpus": [asdict(gpu) | {"fault": fault} for gpu, fault in faults.items()],
+        }
+
+    def _registration(self) -> dict[str, Any]:
+        info = self._host.toolchain
+        return self._standing() | {
+            "host": self._host.name,
+            "pid": os.getpid(),
+            "release": __version__,
+            "toolchain": info.name,
+            "platform": info.platform,
+            "importer_version": info.importer_version,
+            "gpu_archs": list(self._slots.capacity()),
+            "plugins": {plugin.name: plugin.digest for plugin in info.plugins},
+            "batch_id": self._batch_id,
+        }
+
+    def _sign_off(self) -> None:
+        self._state = "stopped"
+        self._closed.set()
+        self._wake.set()
+        with self._tolerating("stop"), self._database.write() as conn:
+            fleet.heartbeat(conn, self.id, 0, **self._standing())
+
+    @contextmanager
+    def _tolerating(self, activity: str) -> Iterator[None]:
+        """Carry on through an outage, and mention it once. Each activity is tried again by its own loop."""
+        try:
+            yield
+        except Unavailable as error:
+            if isinstance(error, StorageFull) and self._batch_id is not None:
+                self.error = error
+            if self._troubles.get(activity) != str(error):
+                log.warning("%s", error)
+            self._troubles[activity] = str(error)
+        except Exception as error:
+            log.exception("a fault in trtfarm stops this worker")
+            self.error = FarmError(f"the worker met a fault in trtfarm: {error}")
+        else:
+            self._troubles.pop(activity, None)
