@@ -1,0 +1,52 @@
+"""Matrix products."""
+
+from trtfarm.importer.errors import Invalid
+from trtfarm.importer.registry import op
+from trtfarm.importer.tensor import FLOAT, Tensor, affine
+
+
+@op("MatMul", precision="reduced")
+def matmul(a: Tensor, b: Tensor, /) -> Tensor:
+    return affine.product(a, b)
+
+
+@op("Gemm", since=7, precision="reduced")
+def gemm(
+    a: Tensor,
+    b: Tensor,
+    c: Tensor | None = None,
+    /,
+    *,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    transA: bool = False,
+    transB: bool = False,
+) -> Tensor:
+    if not a.rank == b.rank == 2:
+        raise Invalid(f"Its inputs have the shapes {list(a.shape)} and {list(b.shape)}, and must be matrices.")
+    y = matmul(a.swapaxes(0, 1) if transA else a, b.swapaxes(0, 1) if transB else b)
+    if y.dtype.is_integer() and (alpha % 1 or beta % 1):
+        return (y.cast(FLOAT) * alpha + (0 if c is None else c.cast(FLOAT) * beta)).cast(y.dtype)
+    if c is None or beta == 0:
+        return y * alpha
+    sizes = zip(reversed(c.shape), reversed(y.shape), strict=False)
+    if c.rank > 2 or any(isinstance(size, int) and size != 1 == wanted for size, wanted in sizes):
+        raise Invalid(f"Its bias of {list(c.shape)} does not broadcast to the product of {list(y.shape)}.")
+    return y * alpha + c * beta
+
+
+@op("Gemm", until=6, precision="reduced")
+def gemm_with_broadcast(
+    a: Tensor,
+    b: Tensor,
+    c: Tensor,
+    /,
+    *,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    broadcast: bool = False,
+    transA: bool = False,
+    transB: bool = False,
+) -> Tensor:
+    """`broadcast` only permits a smaller bias. Old exporters left it out, so one is taken either way."""
+    return gemm(a, b, c, alpha=alpha, beta=beta, transA=transA, transB=transB)

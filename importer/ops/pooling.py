@@ -1,0 +1,122 @@
+"""Pooling, by sliding windows or over the whole image."""
+
+from trtfarm.importer.registry import op
+from trtfarm.importer.signature import Ints, Outputs, invalid_attribute
+from trtfarm.importer.tensor import FLOAT, Size, Tensor, arange, product
+from trtfarm.importer.tensor.pooling import window_argmax, window_max, window_mean, window_sum
+from trtfarm.importer.tensor.windows import AutoPad, Window, spatial_shape
+
+
+@op("MaxPool")
+def max_pool(
+    x: Tensor,
+    /,
+    *,
+    outputs: Outputs,
+    kernel_shape: Ints,
+    auto_pad: AutoPad = "NOTSET",
+    ceil_mode: bool = False,
+    dilations: Ints | None = None,
+    pads: Ints | None = None,
+    storage_order: bool = False,
+    strides: Ints | None = None,
+) -> tuple[Tensor, Tensor | None]:
+    lengths = spatial_shape(x)
+    window = Window.explicit(lengths, kernel_shape, strides, dilations, pads).placed(auto_pad, ceil_mode=ceil_mode)
+    window = window.rounded_up() if ceil_mode else window
+    if not any(outputs[1:]):
+        return window_max(x, window), None
+    y, index = window_argmax(x, window)
+    planes = arange(product(x.shape[:2])).reshape((*x.shape[:2], *[1] * len(lengths)))
+    return y, planes * product(lengths) + (_column_major(index, lengths) if storage_order else index)
+
+
+def _column_major(index: Tensor, lengths: tuple[Size, ...]) -> Tensor:
+    if len(lengths) == 1:
+        return index
+    inner = product(lengths[1:])
+    return index // inner + _column_major(index % inner, lengths[1:]) * lengths[0]
+
+
+@op("AveragePool")
+def average_pool(
+    x: Tensor,
+    /,
+    *,
+    kernel_shape: Ints,
+    auto_pad: AutoPad = "NOTSET",
+    ceil_mode: bool = False,
+    count_include_pad: bool = False,
+    dilations: Ints | None = None,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Tensor:
+    window = Window.explicit(spatial_shape(x), kernel_shape, strides, dilations, pads)
+    window = window.placed(auto_pad, ceil_mode=ceil_mode)
+    return window_mean(x, window, count_padding=count_include_pad, ceil_mode=ceil_mode)
+
+
+def _power(x: Tensor, p: float) -> Tensor:
+    if p <= 0:
+        raise invalid_attribute("p", f"is {p}, and must be positive")
+    x = x.cast(FLOAT)
+    return x * x if p == 2 else abs(x) ** p
+
+
+def _root(x: Tensor, p: float) -> Tensor:
+    return x.sqrt() if p == 2 else x ** (1 / p)
+
+
+@op("LpPool", since=2, precision="full")
+def lp_pool(
+    x: Tensor,
+    /,
+    *,
+    kernel_shape: Ints,
+    auto_pad: AutoPad = "NOTSET",
+    ceil_mode: bool = False,
+    dilations: Ints | None = None,
+    p: int = 2,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Tensor:
+    window = Window.explicit(spatial_shape(x), kernel_shape, strides, dilations, pads)
+    window = window.placed(auto_pad, ceil_mode=ceil_mode)
+    return _root(window_sum(_power(x, p), window.rounded_up() if ceil_mode else window), p).cast(x.dtype)
+
+
+@op("LpPool", until=1, precision="full")
+def lp_pool_of_real_order(
+    x: Tensor,
+    /,
+    *,
+    kernel_shape: Ints | None = None,
+    auto_pad: AutoPad = "NOTSET",
+    p: float = 2.0,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Tensor:
+    if not kernel_shape:
+        raise invalid_attribute("kernel_shape", "is missing")
+    window = Window.explicit(spatial_shape(x), kernel_shape, strides, None, pads).placed(auto_pad)
+    return _root(window_sum(_power(x, p), window), p).cast(x.dtype)
+
+
+@op("GlobalMaxPool")
+def global_max_pool(x: Tensor, /) -> Tensor:
+    return x.max(range(2, x.rank), keepdims=True)
+
+
+@op("GlobalAveragePool", precision="full")
+def global_average_pool(x: Tensor, /) -> Tensor:
+    return x.cast(FLOAT).mean(range(2, x.rank), keepdims=True).cast(x.dtype)
+
+
+@op("GlobalLpPool", until=1, precision="full")
+def global_lp_pool_of_real_order(x: Tensor, /, *, p: float = 2.0) -> Tensor:
+    return _root(_power(x, p).sum(range(2, x.rank), keepdims=True), p).cast(x.dtype)
+
+
+@op("GlobalLpPool", since=2, precision="full")
+def global_lp_pool(x: Tensor, /, *, p: int = 2) -> Tensor:
+    return global_lp_pool_of_real_order(x, p=p)

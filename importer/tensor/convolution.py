@@ -1,0 +1,102 @@
+"""Convolution and its transpose, on one to three spatial axes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.importer.tensor import affine, dims, values
+from trtfarm.importer.tensor.core import Tensor
+from trtfarm.importer.tensor.dims import Size
+from trtfarm.importer.tensor.dtypes import Array
+from trtfarm.importer.tensor.network import current
+from trtfarm.importer.tensor.windows import Span, Window
+
+
+def convolve(x: Tensor, weights: Tensor, bias: Tensor | None, window: Window, groups: int) -> Tensor:
+    maps, depth = dims.static(weights.shape[:2])
+    x = _checked_input(x, weights, bias, depth * groups, maps, groups)
+    shape = (x.shape[0], maps, *window.counts)
+
+    def make(scale: Array, shift: Array) -> Tensor:
+        filters = affine.scaled(weights, scale.reshape(-1, *[1] * (weights.rank - 1)))
+        return _layer("convolution_nd", x, filters, _joined_bias(bias, scale, shift, x, maps), window, groups, shape)
+
+    return affine.joinable(x.dtype, shape, 1, weights.value, make)
+
+
+def deconvolve(x: Tensor, weights: Tensor, bias: Tensor | None, window: Window, groups: int) -> Tensor:
+    """The window's padding is cut off the result. Where it is negative, the result grows."""
+    channels, maps = int(weights.shape[0]), int(weights.shape[1]) * groups
+    x = _checked_input(x, weights, bias, channels, maps, groups)
+    shape = (x.shape[0], maps, *map(_spread, window.spans))
+    if 0 in shape[2:]:
+        raise Invalid("Its padding leaves nothing of its output.")
+    inner = Window(
+        tuple(replace(s, before=_cut_by_layer(s.before), after=_cut_by_layer(s.after)) for s in window.spans)
+    )
+
+    def make(scale: Array, shift: Array) -> Tensor:
+        filters, offsets = weights, _joined_bias(bias, scale, shift, x, maps)
+        if (scale != 1).any():
+            by_group = scale.reshape(groups, -1).repeat(channels // groups, 0) if scale.size > 1 else scale[None]
+            filters = affine.scaled(weights, by_group.reshape(*by_group.shape, *[1] * len(window.spans)))
+        if inner.spans == window.spans:
+            return _layer("deconvolution_nd", x, filters, offsets, inner, groups, shape)
+        y = _layer("deconvolution_nd", x, filters, None, inner, groups, (*shape[:2], *map(_spread, inner.spans)))
+        pairs = list(zip(inner.spans, window.spans, strict=True))
+        y = y.pad([cut.before - all_.before for cut, all_ in pairs], [cut.after - all_.after for cut, all_ in pairs])
+        return y if offsets is None else y + offsets.reshape([maps] + [1] * len(pairs))
+
+    return affine.joinable(x.dtype, shape, 1, weights.value, make)
+
+
+def _spread(span: Span) -> Size:
+    return dims.greatest((span.length - 1) * span.stride + span.reach - span.before - span.after, 0)
+
+
+def _cut_by_layer(width: Size) -> int:
+    return max(width, 0) if isinstance(width, int) else 0
+
+
+def _checked_input(x: Tensor, weights: Tensor, bias: Tensor | None, channels: int, maps: int, groups: int) -> Tensor:
+    """The layer is added later, so its faults must be found now. TensorRT needs to know the channels."""
+    values.unify(x, weights, *([] if bias is None else [bias]))
+    if not x.dtype.is_floating_point():
+        raise Invalid("Its inputs are not floating-point tensors.")
+    if x.rank > 5:
+        raise Unsupported(
+            f"It convolves over {x.rank - 2} axes, and TensorRT stops at 3.",
+            "Express it as a sum of convolutions over three axes when you export.",
+        )
+    fits = groups > 0 and channels % groups == maps % groups == 0 and weights.size != 0
+    if not fits or (isinstance(x.shape[1], int) and x.shape[1] != channels):
+        raise Invalid(f"Weights of {list(weights.shape)} in {groups} groups do not fit an input of {list(x.shape)}.")
+    if bias is not None and isinstance(bias.size, int) and bias.size != maps:
+        raise Invalid(f"Its bias has the shape {list(bias.shape)}, and there are {maps} output channels.")
+    x.settle()
+    return x.reshape((x.shape[0], channels, *x.shape[2:]))
+
+
+def _joined_bias(bias: Tensor | None, scale: Array, shift: Array, x: Tensor, maps: int) -> Tensor | None:
+    offsets = values.constant(shift, x.dtype).broadcast_to([maps])
+    if bias is None:
+        return offsets if shift.any() else None
+    return bias.reshape([maps]) * values.constant(scale, x.dtype) + offsets
+
+
+def _layer(
+    kind: str, x: Tensor, weights: Tensor, bias: Tensor | None, window: Window, groups: int, shape: tuple[Size, ...]
+) -> Tensor:
+    if x.rank == 3:
+        planar = (*shape[:2], 1, shape[2])
+        return _layer(kind, x.unsqueeze(2), weights.unsqueeze(2), bias, window.planar(), groups, planar).squeeze(2)
+    network, stored = current(), current().storage(x.dtype)
+    given = {1: weights, 2: bias}
+    inputs = {index: tensor for index, tensor in given.items() if tensor is not None and tensor.value is None}
+    arrays = (np.zeros(0) if tensor is None or tensor.value is None else tensor.value for tensor in given.values())
+    constants = [network.weights(array, stored) for array in arrays]
+    settings = window.settings() | {"dilation_nd": window.dilations, "num_groups": groups}
+    return values.emit(
+        kind, x, shape[1], window.kernel, *constants, dtype=x.dtype, shape=shape, inputs=inputs, **settings
+    )
