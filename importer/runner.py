@@ -70,7 +70,7 @@ class _Buffer:
 
     def free(self) -> None:
         if self.address:
-            cuda.driver.cuMemFree(self.address)
+            cuda.release("cuMemFree", self.address)
             self.address = 0
 
 
@@ -102,7 +102,7 @@ class Runner:
             stack.enter_context(cuda.context())
             self.gpu = cuda.device_name(cuda.first_device())
             self._stream = int(cuda.call("cuStreamCreate", 0))
-            stack.callback(cuda.driver.cuStreamDestroy, self._stream)
+            stack.callback(cuda.release, "cuStreamDestroy", self._stream)
             self._runtime = trt.Runtime(logger)
             if not IS_RTX:
                 self._runtime.engine_host_code_allowed = True  # A version-compatible engine carries its own runtime.

@@ -23,6 +23,11 @@ def call(function: str, *arguments: Any) -> Any:
     return values[0] if values else None
 
 
+def release(function: str, *arguments: Any) -> None:
+    """Give something back. After a fault this fails too, which must not hide the fault."""
+    getattr(driver, function)(*arguments)
+
+
 def architecture(device: Any) -> str:
     attributes = driver.CUdevice_attribute
     major = call("cuDeviceGetAttribute", attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)
@@ -48,4 +53,4 @@ def context() -> Iterator[None]:
         yield
     finally:
         # The context stays retained, since making it anew takes longer than most runs.
-        driver.cuCtxPopCurrent()
+        release("cuCtxPopCurrent")

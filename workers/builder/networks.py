@@ -112,7 +112,7 @@ def _blame(operators: dict[str, str], text: str) -> tuple[str, str] | None:
     """The parser names layers after nodes, so the longest node name in a message is the likely culprit."""
     named = [name for name in operators if name and name in text]
     for name in sorted(named, key=len, reverse=True):
-        if re.search(rf"(?<![\w/]){re.escape(name)}(?![\w/])", text):
+        if re.search(rf"(?<![\w/]){re.escape(name)}(_\d+)?(?![\w/])", text):
             return operators[name], name
     return None
 

@@ -106,15 +106,16 @@ class BuildProcess:
             self._helper.close()
 
     def describe(self) -> ToolchainInfo:
-        with self._busy:
-            if self._info is None:
-                watch = _Watch()
-                try:
+        """Wait for TensorRT to load, and try every plugin library."""
+        if self._info is None:
+            watch = _Watch()
+            try:
+                with self._busy:
                     self._ready_child(watch, [path.name for path in self._setup.plugins])
-                except _Stopped as stop:
-                    raise ToolchainError(watch.explain(f"TensorRT could not be started. {stop}")) from None
-            assert self._info is not None
-            return self._info
+            except _Stopped as stop:
+                raise ToolchainError(watch.explain(f"TensorRT could not be started. {stop}")) from None
+        assert self._info is not None
+        return self._info
 
     def run(
         self,

@@ -13,10 +13,7 @@ from trtfarm.options import BuildOptions
 from trtfarm.workers.builder.support import unsupported_options
 
 # NVIDIA's parser knows this operator of its own, and our importer does not.
-ONLY_NVIDIA = """m (float[2,4,3] x, float[2,4,3] z) => (float[2,4,3] y) {
-    bounds = Constant<value = int32[2,4,1] {1, 2, 3, 1, 2, 3, 1, 2}>()
-    y = TRT_RaggedSoftmax(x, bounds)
-}"""
+ONLY_NVIDIA = "m (float[2] x, float[2] z) => (float[2] y) { y = TRT_FloorDiv(x, z) }"
 
 
 def test_the_toolchain_describes_itself(process):
@@ -99,10 +96,9 @@ def test_our_report_stands_alone_when_both_refuse(build):
 
 
 def test_a_check_refuses_what_the_parser_accepts_and_rtx_cannot_build(build):
-    result = build('m (float[4] x) => (int64[1,?] y) { ["find"] y = NonZero(x) }', check=True, importer="nvidia")
-    assert [(found.code, found.op, found.node) for found in result.diagnostics] == [
-        ("tensorrt-limit", "NonZero", "find")
-    ]
+    model = 'm (float[1,4,4] x, float[1,1,4] z) => (int64[?,3] y) { ["prune"] y = NonMaxSuppression(x, z) }'
+    (found,) = build(model, check=True, importer="nvidia").diagnostics
+    assert (found.code, found.op, found.node) == ("tensorrt-limit", "NonMaxSuppression", "prune")
 
 
 def test_a_builder_error_is_traced_to_its_node(build):

@@ -63,6 +63,14 @@ def test_a_crash_costs_one_attempt_and_gives_its_cause_and_last_lines(process, s
     assert process.run(small()).outcome == "succeeded"
 
 
+def test_sigterm_is_left_to_the_worker(process, small):
+    def terminate():
+        child_of(process).parent().terminate()
+        child_of(process).terminate()
+
+    assert process.run(small(), on_phase=when_building(terminate)).outcome == "succeeded"
+
+
 def test_a_hung_build_is_killed_at_its_deadline(process, slow):
     process.describe()
     frozen = []
@@ -170,6 +178,6 @@ def test_a_tensorrt_that_cannot_load_is_an_error_of_the_set_up(tmp_path, monkeyp
 
 
 def test_rtx_refuses_a_plugin_library(tmp_path):
-    with BuildProcess(plugins=[tmp_path / "libwarp.so"], tensorrt="rtx") as process:
-        with pytest.raises(ToolchainError, match=r"cannot use plugins such as libwarp\.so"):
-            process.describe()
+    process = BuildProcess(plugins=[tmp_path / "libwarp.so"], tensorrt="rtx")
+    with process, pytest.raises(ToolchainError, match=r"cannot use plugins such as libwarp\.so"):
+        process.describe()
