@@ -13,7 +13,7 @@ import numpy as np
 from onnx_ir import DataType
 
 from trtfarm.diagnostics import Code, Diagnostic
-from trtfarm.importer.errors import Rejected
+from trtfarm.importer.errors import Rejected, Unsupported
 from trtfarm.importer.tensor import dtypes
 from trtfarm.importer.tensor.dtypes import FLOAT, Array
 from trtfarm.importer.tensorrt import trt
@@ -165,9 +165,12 @@ class Network:
             raise self._rejection(kind)
         return layer
 
-    def _rejection(self, kind: str) -> Rejected:
+    def _rejection(self, kind: str) -> Unsupported:
         reason = _NOISE.sub("", self.recorder.reasons[0]) if self.recorder.reasons else "it gave no reason"
         self.recorder.clear()
+        if "isInFlight" in reason:  # An internal assertion is all that TensorRT says of this.
+            message = "TensorRT cannot work out a size here, since it depends on the values of floating-point inputs."
+            return Unsupported(message, "Make those inputs constants when you export.", Code.NOT_CONSTANT)
         return Rejected(kind.removesuffix("_nd").replace("_", " "), re.sub(r"#\d+(:\d+)?", "", reason))
 
     def weights(self, array: Array, dtype: DataType) -> Any:

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+SUITES := test-operators test-models test-faults test-chaos test-upgrade test-server test-install test-deploy
+
+.PHONY: demo test lint conformance bench docs $(SUITES)
+
+demo: $(READY)
+	$(BIN)/python examples/demo.py
+
+test: $(READY)
+	$(BIN)/pytest -n 2 --dist worksteal
+
+$(SUITES): test-%: $(READY)
+	$(BIN)/pytest --suite $*
+
+conformance: $(READY)
+	$(BIN)/pytest --suite conformance tests/conformance
+
+lint: $(READY)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy -p trtfarm
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks
+
+docs: $(READY)
+	$(BIN)/python -m tests.importer.support_table
+
+# Tests need only tritonclient's protobuf definitions, and its own pins would hold protobuf back.
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps tritonclient
+	touch $@

@@ -1,0 +1,64 @@
+"""`--precision`: what is retyped, and what is spared."""
+
+import numpy as np
+import pytest
+
+from tests.importer.harness import check, convert, refusal
+from trtfarm.importer.tensorrt import trt
+
+
+def model(nodes, constants="", inputs="", output="float[N,4]"):
+    weights = "float[4,4] w = {1,0.5,0,0, 0,1,0.5,0, 0,0,1,0.5, 0.5,0,0,1}"
+    return f"g (float[N,4] x{inputs}) => ({output} y) <{weights}{constants}> {{ [first] h = MatMul(x, w) {nodes} }}"
+
+
+def types_of(imported, kind):
+    layers = map(imported.network.get_layer, range(imported.network.num_layers))
+    return [layer.get_output(0).dtype.name for layer in layers if trt.ILayer.type.fget(layer).name == kind]
+
+
+@pytest.mark.parametrize(("precision", "name"), [("fp16", "HALF"), ("bf16", "BF16"), ("fp32", "FLOAT")])
+def test_products_are_retyped_and_the_interface_is_not(precision, name):
+    imported = check(model("r = Relu(h) y = MatMul(r, w)"), precision=precision, rtol=0.03, atol=0.03, build=True)
+    assert types_of(imported, "MATRIX_MULTIPLY") == [name, name]
+    assert types_of(imported, "ACTIVATION") == [name]
+    assert imported.network.get_input(0).dtype == imported.network.get_output(0).dtype == trt.float32
+
+
+def test_keep_fp32_spares_what_it_matches():
+    imported = convert(model("[second] y = MatMul(h, w)"), precision="fp16", keep_fp32=["sec*"])
+    assert types_of(imported, "MATRIX_MULTIPLY") == ["HALF", "FLOAT"]
+
+
+def test_a_pattern_that_matches_nothing_is_an_error():
+    (error,) = refusal(model("y = Relu(h)"), precision="fp16", keep_fp32=["frist"])
+    assert (error.code, "frist" in error.message) == ("invalid-option", True)
+
+
+def test_a_mask_reaches_the_softmax_in_fp32():
+    text = model("m = Mul(hidden, low) s = Add(h, m) y = Softmax(s)", ", float low = {-3.4e38}", ", float[N,4] hidden")
+    feeds = {"x": np.ones((2, 4), np.float32), "hidden": np.float32([[0, 0, 1, 1], [1, 1, 1, 1]])}
+    imported = check(text, feeds, precision="fp16", atol=1e-3)
+    assert types_of(imported, "SOFTMAX") == ["FLOAT"]
+    assert not imported.warnings
+
+
+@pytest.mark.parametrize("square", ["Pow(h, two)", "Mul(h, h)"])
+@pytest.mark.parametrize("size", [0, 1000])
+def test_normalization_written_out_neither_overflows_nor_divides_by_zero(square, size):
+    nodes = f"s = {square} m = ReduceMean(s, last) e = Add(m, tiny) r = Sqrt(e) y = Div(h, r)"
+    text = model(nodes, ", float two = {2}, float tiny = {1e-20}, int64[1] last = {-1}")
+    assert check(text, {"x": np.full((1, 4), size, np.float32)}, precision="fp16", rtol=1e-2).ok
+
+
+def test_values_beyond_fp16_are_clamped_with_a_warning():
+    text = model("b = Mul(h, big) y = MatMul(b, w)", ", float big = {1e6}")
+    imported = check(text, {"x": np.full((1, 4), 1e-2, np.float32)}, precision="fp16", rtol=1e-2)
+    assert [warning.code for warning in imported.warnings] == ["precision"]
+    assert not convert(text, precision="bf16").warnings
+
+
+def test_shape_arithmetic_is_never_retyped():
+    nodes = "s = Shape(h) f = Cast <to = 1> (s) d = Mul(f, half) y = Cast <to = 7> (d)"
+    text = model(nodes, ", float half = {0.5}", output="int64[2]")
+    assert check(text, {"x": np.ones((8198, 4), np.float32)}, precision="fp16").outputs["y"].tolist() == [4099, 2]
