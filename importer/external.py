@@ -24,19 +24,24 @@ def external_files(path: str | os.PathLike[str]) -> list[str]:
     """
     path = Path(path)
     data = map_model(path)
-    size = len(data)
-    is_text = path.suffix.lower() in TEXT_SUFFIXES
-    if (is_text or size <= _WINDOW) and not _mentions_location(data):
-        return []
-    if is_text:
+    if path.suffix.lower() in TEXT_SUFFIXES:
+        if not _mentions_location(data):
+            return []
         from trtfarm.importer.loading.formats import parse_text
 
         data = parse_text(data, path).SerializeToString()
     try:
-        locations = sorted(set(_locations(data)))
+        return check_files(data, path.parent)
     except wire.WireError:
         return []
-    limits.check_size(size + sum(data_file_size(path.parent, location) for location in locations))
+
+
+def check_files(data: wire.Buffer, folder: Path) -> list[str]:
+    """Every file that a binary model names, whether or not its graph uses the tensor."""
+    if len(data) <= _WINDOW and not _mentions_location(data):
+        return []
+    locations = sorted(set(_locations(data)))
+    limits.check_size(len(data) + sum(data_file_size(folder, location) for location in locations))
     return locations
 
 

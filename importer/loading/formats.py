@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 
 from trtfarm.diagnostics import Code, ModelError
 from trtfarm.importer import limits, wire
-from trtfarm.importer.external import ONNX_TEXT_SUFFIXES, TEXT_SUFFIXES, refuse_lfs_pointer
+from trtfarm.importer.external import ONNX_TEXT_SUFFIXES, TEXT_SUFFIXES, check_files, refuse_lfs_pointer
 
 # The key of an external_data entry that stands in for data left in the model's own file.
 SPAN_KEY = "trtfarm.span"
@@ -20,10 +20,15 @@ _DATA_FIELDS = (4, 9, 10)  # raw_data, and float_data and double_data, whose pac
 
 
 def parse_model(data: wire.Buffer, path: Path) -> onnx.ModelProto:
+    """This checks the external data of dead tensors too, since NVIDIA's parser and ONNX Runtime would read it."""
     if not len(data):
         raise ModelError(Code.INVALID_MODEL, "The model file is empty.", "Copy or export it again.")
     refuse_lfs_pointer(data[:64], "The model file", Code.INVALID_MODEL)
-    return parse_text(data, path) if path.suffix.lower() in TEXT_SUFFIXES else _parse_binary(data)
+    if path.suffix.lower() not in TEXT_SUFFIXES:
+        return _parse_binary(data, path.parent)
+    model = parse_text(data, path)
+    check_files(model.SerializeToString(), path.parent)
+    return model
 
 
 def parse_text(data: wire.Buffer, path: Path) -> onnx.ModelProto:
@@ -57,11 +62,13 @@ def _check_brackets(text: str) -> None:
             raise limits.too_deep()
 
 
-def _parse_binary(data: wire.Buffer) -> onnx.ModelProto:
+def _parse_binary(data: wire.Buffer, folder: Path) -> onnx.ModelProto:
     # Writers put ir_version first, so any other start is not a model that was damaged later.
     looks_like_onnx = data[0] == 8
     try:
-        return onnx.load_model_from_string(_without_weights(data, "model", 0, len(data), 0))
+        model = onnx.load_model_from_string(_without_weights(data, "model", 0, len(data), 0))
+        check_files(data, folder)
+        return model
     except (wire.WireError, DecodeError) as error:
         if "depth" in str(error).lower():
             raise limits.too_deep() from error

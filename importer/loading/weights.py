@@ -28,7 +28,6 @@ class WeightReader:
         self._data = data
         self._files: dict[str, wire.Buffer] = {}
         self._maps = 0
-        self._size = len(data)
         self._densified = 0
 
     def dense(self, proto: onnx.TensorProto) -> ir.TensorProtocol:
@@ -116,8 +115,6 @@ class WeightReader:
             )
         if location not in self._files:
             size = external.data_file_size(self._folder, location)
-            self._size += size
-            limits.check_size(self._size)
             path = self._folder / location
             mapped = size >= _MIN_MAPPED_BYTES and self._maps < _MAX_MAPPED_FILES
             self._files[location] = external.map_file(path) if mapped else path.read_bytes()

@@ -224,3 +224,12 @@ def test_inline_data_needs_no_file_and_excuses_no_location(tmp_path):
     assert weights(tmp_path / "m.onnx")[0].tolist() == [0, 1]
     with pytest.raises(ModelError, match="outside"):
         external_files(save(tmp_path, model_of(far)))
+
+
+@pytest.mark.parametrize("name", ["m.onnx", "m.pbtxt"])
+def test_an_unused_tensor_may_not_point_outside_either(tmp_path, name):
+    model = model_of(numpy_helper.from_array(LARGE, "w"))
+    model.graph.initializer.append(external("dead", "../w.bin"))
+    onnx.save(model, tmp_path / name)
+    with pytest.raises(ModelError, match="outside"):
+        load_model(tmp_path / name)
