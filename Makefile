@@ -3,6 +3,9 @@ BIN := .venv/bin
 READY := .venv/.ready
 SUITES := test-operators test-models test-faults test-chaos test-upgrade test-server test-install test-deploy
 
+# Without bytecode, every process that a test or a worker starts compiles its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint conformance bench docs $(SUITES)
 
 demo: $(READY)

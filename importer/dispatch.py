@@ -7,7 +7,7 @@ import onnx_ir as ir
 from onnx.defs import OpSchema
 
 from trtfarm.diagnostics import Code
-from trtfarm.importer import registry, schemas
+from trtfarm.importer import plugins, registry, schemas
 from trtfarm.importer.errors import Refusal
 from trtfarm.importer.registry import Operator
 from trtfarm.importer.signature import invalid_attribute
@@ -18,7 +18,7 @@ _ADVICE = {"consumed_inputs"}
 
 def resolve(node: ir.Node) -> Operator | OpSchema:
     """A lowering of ours, or else a schema with a function body to expand."""
-    if operator := registry.find(schemas.op_name(node), schemas.opset(node)):
+    if operator := registry.find(schemas.op_name(node), schemas.opset(node)) or plugins.operator_for(node):
         _check_names(node, operator.signature.attributes)
         return operator
     schema = schemas.schema_of(node)

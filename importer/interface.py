@@ -7,7 +7,7 @@ import onnx_ir as ir
 
 from trtfarm.diagnostics import Code
 from trtfarm.importer.errors import Refusal, Unsupported
-from trtfarm.importer.signature import Empty, Value
+from trtfarm.importer.signature import Empty, Stacked, Value
 from trtfarm.importer.tensor import INT32, INT64, Tensor, boundary, warn
 
 Shapes = Mapping[str, Sequence[int]]
@@ -56,6 +56,9 @@ def mark_output(name: str, value: Value, inputs: Mapping[str, Tensor]) -> None:
     if isinstance(value, Empty) or value == []:
         message = f'The output "{name}" holds no tensor, and an engine gives only tensors.'
         raise Unsupported(message, "Export the model without that output.", Code.UNSUPPORTED_TYPE)
+    if isinstance(value, Stacked):
+        message = f'The output "{name}" is a sequence whose length is known only at run time.'
+        raise Unsupported(message, "Join it with ConcatFromSequence when you export.", Code.UNSUPPORTED_TYPE)
     if isinstance(value, list):
         message = f'The sequence "{name}" becomes {len(value)} outputs, named "{name}.0" and so on.'
         warn(Code.ASSUMPTION, message, "Read them by those names.")

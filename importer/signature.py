@@ -36,7 +36,14 @@ class Empty:
     """An optional that holds nothing. One that holds something is that value itself."""
 
 
-Value: TypeAlias = Tensor | list[Tensor] | Empty
+@dataclass(frozen=True)
+class Stacked:
+    """A sequence whose length is known only at run time. The first axis of `items` counts them."""
+
+    items: Tensor
+
+
+Value: TypeAlias = Tensor | list[Tensor] | Stacked | Empty
 
 
 class Body(Protocol):

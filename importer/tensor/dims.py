@@ -17,8 +17,6 @@ from weakref import WeakValueDictionary
 from trtfarm.diagnostics import Code
 from trtfarm.importer.errors import Invalid, Unsupported
 
-Size: TypeAlias = "int | Dim"
-
 # No tensor is this long, so exporters' "to the end" bounds compare as larger than any size.
 _ENDLESS = 2**31 - 1
 _MAX_FACTORS = 64
@@ -122,6 +120,9 @@ class Dim:
             "*".join(([str(factor)] if factor != 1 or not monomial else []) + [atom.name for atom in monomial])
             for monomial, factor in reversed(self.terms)
         )
+
+
+Size: TypeAlias = int | Dim
 
 
 def terms(size: Size) -> Terms:

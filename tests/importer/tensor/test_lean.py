@@ -4,8 +4,8 @@ from tests.importer.harness import check
 
 
 def test_shape_arithmetic_folds_with_dynamic_sizes():
-    text = """g (float[B,S,6] x) => (float[B,S,2,3] y) <int64[1] at = {0}, int64[1] to = {2}, int64[2] heads = {2, -1}> {
-        s = Shape(x) lead = Slice(s, at, to) target = Concat <axis = 0> (lead, heads) y = Reshape(x, target) }"""
+    text = """g (float[B,S,6] x) => (float[B,S,2,3] y) <int64[1] a = {0}, int64[1] b = {2}, int64[2] heads = {2, -1}> {
+        s = Shape(x) lead = Slice(s, a, b) target = Concat <axis = 0> (lead, heads) y = Reshape(x, target) }"""
     imported = check(text, build=True)
     assert imported.layers == {"SHUFFLE": 1}
     assert tuple(imported.network.get_output(0).shape) == (-1, -1, 2, 3)
