@@ -12,7 +12,7 @@ from trtfarm.diagnostics import Code
 from trtfarm.importer.errors import Unsupported
 from trtfarm.importer.tensor import dims, dtypes, values
 from trtfarm.importer.tensor.dims import Atom, Dim, Size
-from trtfarm.importer.tensor.dtypes import FLOAT, FLOAT16, INT64, QUANTIZED, TO_TRT, Array
+from trtfarm.importer.tensor.dtypes import FLOAT, FLOAT16, INT32, INT64, QUANTIZED, TO_TRT, Array
 from trtfarm.importer.tensor.network import Handle, current, warn
 from trtfarm.importer.tensorrt import trt
 
@@ -50,6 +50,8 @@ def _lower(x: Tensor, dtype: DataType) -> Handle:
 def _constant(array: Array, dtype: DataType) -> Handle:
     network = current()
     values.check_rank(array.ndim)
+    if dtype == DataType.UINT8:  # TensorRT has no weights of this type.
+        return _convert(_constant(array, INT32), INT32, dtype)
     repeats = array.size > _REPEATED_ELEMENTS and 0 in array.strides and dtype in dtypes.COMPUTABLE
     data = values.compact(array) if repeats else array
     handle = network.add("constant", data.shape, network.weights(data, dtype)).get_output(0)

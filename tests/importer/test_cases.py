@@ -15,7 +15,7 @@ def check_case(path):
     model = onnx.load(path)
     feeds = random_feeds(model)
     if "axis" in feeds:
-        feeds["axis"] = np.int32(-1)
+        feeds["axis"] = np.array(-1, np.int32)
     return check(path, feeds, onnxruntime_outputs(model, feeds), build=True)
 
 
