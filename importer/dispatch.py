@@ -29,8 +29,8 @@ def resolve(node: ir.Node) -> Operator | OpSchema:
         if name not in node.attributes:
             if declared.required:
                 raise invalid_attribute(name, "is missing")
-        elif (found := node.attributes[name].type) != int(declared.type):
-            raise invalid_attribute(name, f"is of type {found.name}, and must be {declared.type.name}")
+        elif (found := node.attributes[name].type) != (expected := ir.AttributeType(declared.type.value)):  # type: ignore[attr-defined]
+            raise invalid_attribute(name, f"is of type {found.name}, and must be {expected.name}")
     return schema
 
 

@@ -39,7 +39,7 @@ class ImportResult:
     def blame(self, message: str) -> tuple[str, str] | None:
         """The operator and the node behind a layer that a message from the builder names."""
         site = self._network.blame(message)
-        return site and (site.op or "", site.node or "")
+        return None if site is None else (site.op or "", site.node or "")
 
 
 def import_model(

@@ -32,7 +32,8 @@ def constant_(
     value_strings: Strings | None = None,
 ) -> Tensor:
     """A `sparse_value` has been made a dense `value` by now."""
-    forms = [(value, None), (value_float, FLOAT), (value_floats, FLOAT), (value_int, INT64), (value_ints, INT64)]
+    forms: list[tuple[object, DataType | None]] = [(value, None), (value_float, FLOAT), (value_floats, FLOAT)]
+    forms += [(value_int, INT64), (value_ints, INT64)]
     forms += [(value_string, DataType.STRING), (value_strings, DataType.STRING)]
     given = [constant(data, dtype) for data, dtype in forms if data is not None]
     if len(given) != 1:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 from onnx_ir import DataType
@@ -77,7 +76,7 @@ def narrow(array: Array, dtype: DataType) -> Array:
     if array.dtype == target:
         return array
     if array.dtype.kind == "f" and dtype in (FLOAT, FLOAT16, BFLOAT16) and array.itemsize > target.itemsize:
-        largest = float(ml_dtypes.finfo(target).max)
+        largest = float(dtype.max)
         if array.size and not -largest <= array.min() <= array.max() <= largest:
             array = np.where(np.isinf(array), array, array.clip(-largest, largest))
     return array.astype(target)

@@ -199,7 +199,7 @@ def cast(x: Tensor, dtype: DataType) -> Tensor:
 
 
 def _holds(wide: DataType, narrow: DataType) -> bool:
-    return wide.min <= narrow.min and narrow.max <= wide.max
+    return bool(wide.min <= narrow.min and narrow.max <= wide.max)
 
 
 def reinterpret(x: Tensor, dtype: DataType) -> Tensor:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -103,7 +103,7 @@ def getitem(x: Tensor, key: Index | tuple[Index, ...]) -> Tensor:
             spans.append((_from_end(part, length), 1, 1))
     if x.known is not None and all(dims.is_static(span) for span in spans):
         return values.folded(x.known[(*parts, ...) if parts else ...], x.dtype)  # type: ignore[index]
-    return window(x, *([span[i] for span in spans] for i in range(3))).reshape(shape)  # type: ignore[arg-type]
+    return window(x, *([span[i] for span in spans] for i in range(3))).reshape(shape)
 
 
 def along(x: Tensor, axis: int, part: Size | slice) -> Tensor:
@@ -136,8 +136,8 @@ def pad(x: Tensor, before: Sequence[Size], after: Sequence[Size], border: Border
     value = values.lift(fill, x.dtype).value
     grows = all(isinstance(width, int) and width >= 0 for width in (*before, *after))
     if grows and x.value is not None and x.rank and value is not None and values.can_fold(sizes, x):
-        options = {"constant_values": value.reshape(())} if border == "fill" else {"mode": _NUMPY_BORDERS[border]}
-        return values.constant(np.pad(x.value, list(zip(before, after, strict=True)), **options))  # type: ignore[call-overload]
+        options: Any = {"constant_values": value.reshape(())} if border == "fill" else {"mode": _NUMPY_BORDERS[border]}
+        return values.constant(np.pad(x.value, np.array([before, after]).T, **options))
     return window(x, [-width for width in before], sizes, [1] * x.rank, border, fill)
 
 

@@ -17,7 +17,8 @@ def _check_ranks(x: Tensor, indices: Tensor) -> None:
 
 
 def _element_key(indices: Array, axis: int) -> tuple[Array, ...]:
-    return tuple(indices if i == axis else grid for i, grid in enumerate(np.indices(indices.shape, sparse=True)))
+    grids: tuple[Array, ...] = np.indices(indices.shape, sparse=True)
+    return (*grids[:axis], indices, *grids[axis + 1 :])
 
 
 def take_along(x: Tensor, indices: Tensor, axis: int, *, negative: bool = True) -> Tensor:
