@@ -23,7 +23,7 @@ def job_rows(conn: Connection, *which: ColumnElement[bool], limit: int) -> Seque
 
 def state_counts(conn: Connection, *which: ColumnElement[bool]) -> dict[str, int]:
     query = select(jobs.c.state, func.count()).where(*which).group_by(jobs.c.state)
-    return {state: count for state, count in conn.execute(query)}
+    return dict(conn.execute(query).all())
 
 
 def batch_row(conn: Connection, batch_id: int) -> AnyRow | None:

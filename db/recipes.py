@@ -126,7 +126,7 @@ def _add_recipes(conn: Connection, new: Sequence[NewRecipe]) -> dict[str, int]:
     conn.execute(upsert(conn, names).on_conflict_do_nothing(), [{"name": name} for name in wanted])
     lock_names(conn, wanted)
     counts = select(names.c.name, names.c.latest_revision).where(names.c.name.in_(wanted))
-    latest: dict[str, int] = {name: revision for name, revision in conn.execute(counts)}
+    latest: dict[str, int] = dict(conn.execute(counts).all())
     standing = (
         select(recipes)
         .join(names)

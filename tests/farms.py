@@ -95,9 +95,9 @@ class Site:
         self.commands = []
 
     def environment(self, extra=None):
-        return (
-            os.environ | {f"TRTFARM_{key.upper()}": str(value) for key, value in self.settings.items()} | (extra or {})
-        )
+        # Compiling the source anew for each command would double the time that these tests take.
+        extra = {"PYTHONDONTWRITEBYTECODE": ""} | (extra or {})
+        return os.environ | {f"TRTFARM_{key.upper()}": str(value) for key, value in self.settings.items()} | extra
 
     def run(self, *arguments, code=0, env=None, **options):
         """Run a command to its end, and check its exit code and that it shows no traceback."""

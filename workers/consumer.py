@@ -48,7 +48,7 @@ class Consumer:
         return self._thread.is_alive()
 
     def stop(self) -> None:
-        """Returns at once. Celery's own shutdown takes seconds, or longer with a frozen broker, and nothing needs it."""
+        """Returns at once. Nothing needs Celery's own shutdown, which takes seconds, or more on a frozen broker."""
         self._controller.consumer.blueprint.state = bootsteps.CLOSE
 
     def _run(self) -> None:

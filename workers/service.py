@@ -22,7 +22,9 @@ def run(database: Database, settings: Settings, slots: Slots, stop: threading.Ev
         log.info("%s is ready: %s on %s, for %s, slots: %d", name, info.name, info.platform, archs, len(slots.all))
         if not any(slot.gpu for slot in slots.all):
             log.info("%s builds on the CPU: %s", name, slots.note or "it has no GPU")
+        _show_life(settings)
         while not stop.wait(0.2):
+            _show_life(settings)
             if worker.error:
                 raise worker.error
             if until_idle and slots.wait_idle(0) and worker.is_idle():
@@ -31,4 +33,10 @@ def run(database: Database, settings: Settings, slots: Slots, stop: threading.Ev
         worker.drain()
         deadline = time.monotonic() + settings.drain_timeout
         while not slots.wait_idle(0.2) and time.monotonic() < deadline:
-            pass
+            _show_life(settings)
+
+
+def _show_life(settings: Settings) -> None:
+    """For a container's liveness probe. It goes on through an outage, which a restart would not mend."""
+    with suppress(OSError):
+        (settings.home / "worker-alive").touch()

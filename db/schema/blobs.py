@@ -33,7 +33,7 @@ blobs = Table(
 chunks = Table(
     "chunks",
     metadata,
-    Column("blob_id", Id, ForeignKey("blobs.id"), primary_key=True),
+    Column("blob_id", Id, ForeignKey("blobs.id", ondelete="CASCADE"), primary_key=True),
     Column("number", Integer, primary_key=True),
     Column("checksum", LargeBinary, nullable=False),
     Column("data", LargeBinary, nullable=False),

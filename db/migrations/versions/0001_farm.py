@@ -103,7 +103,7 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("checksum", sa.LargeBinary(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(["blob_id"], ["blobs.id"], name="chunks_blob_id_fk"),
+        sa.ForeignKeyConstraint(["blob_id"], ["blobs.id"], name="chunks_blob_id_fk", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("blob_id", "number", name="chunks_pk"),
     )
     op.create_table(

@@ -1,0 +1,78 @@
+"""Drives the database's transitions one at a time, as a submitter and a worker would."""
+
+from sqlalchemy import select, update
+
+from trtfarm import digests, ids
+from trtfarm.client.requests import Submission, SubmittedModel
+from trtfarm.db import blobs, dispatch, fleet, leases, submit
+from trtfarm.db.schema.jobs import jobs
+from trtfarm.db.targets import Target
+
+OLD, NEW = "tensorrt-rtx-1.6.1.120", "tensorrt-rtx-1.7.1.116"
+QUEUE = Target(NEW, "x86_64", "portable").queue
+
+
+class Ledger:
+    def __init__(self, farm):
+        self.farm, self.direct, self.database = farm, farm._backend, farm._backend.database
+
+    def execute(self, statement):
+        with self.database.write() as conn:
+            result = conn.execute(statement)
+            return result.all() if result.returns_rows else None
+
+    def do(self, transition, *arguments, **options):
+        with self.database.write() as conn:
+            return transition(conn, *arguments, **options)
+
+    def worker(self, toolchain=NEW, archs=("portable",), platform="x86_64", plugins=(), slots=1):
+        row = {"host": "h", "pid": 1, "release": "0", "importer_version": 1, "gpus": [], "slots": slots}
+        row |= {"toolchain": toolchain, "platform": platform, "gpu_archs": list(archs), "plugins": dict(plugins)}
+        offers = {Target(toolchain, platform, arch, chosen): slots for arch in archs for chosen in {(), plugins}}
+        worker_id = self.do(fleet.register, row, offers, 600)
+        self.do(submit.place_waiting)
+        return worker_id
+
+    def store(self, data):
+        blobs.put_small(self.database, {digests.of_bytes(data): data})
+        return digests.of_bytes(data)
+
+    def model(self, name, content=None, **fields):
+        return SubmittedModel(name=name, files={"model.onnx": self.store((content or name).encode())}, **fields)
+
+    def batch(self, *models, key=None):
+        """The numbers of the new jobs, in the order given."""
+        batch = self.direct.create_batch(Submission(models=list(models), idempotency_key=key))
+        query = select(jobs.c.id).where(jobs.c.batch_id == ids.parse("batch", batch)).order_by(jobs.c.id)
+        return [row.id for row in self.execute(query)]
+
+    def submit(self, name, content=None, **fields):
+        (job_id,) = self.batch(self.model(name, content, **fields))
+        return job_id
+
+    def job(self, job_id):
+        return self.farm.status(ids.show("job", job_id)).jobs[0]
+
+    def upcoming(self, limit=100):
+        return self.do(dispatch.upcoming, QUEUE, limit)
+
+    def claim(self, job_id, seconds=600):
+        ((queue,),) = self.execute(select(jobs.c.queue).where(jobs.c.id == job_id))
+        claim = leases.claim(self.database, job_id, queue, 1, "h", seconds)
+        return claim and claim.lease
+
+    def succeed(self, lease, content=None, verified="no"):
+        data = (content or f"plan of job {lease.job_id}").encode()
+        engine = {"digest": self.store(data), "bytes": len(data), "importer": "builtin", "importer_version": 1}
+        engine |= {"inputs": [], "outputs": [], "warnings": [], "verified": verified, "verification": {}}
+        self.do(leases.succeed, lease, engine | {"build_seconds": 1, "peak_memory": 1})
+        return engine["digest"]
+
+    def build(self, job_id, content=None, verified="no"):
+        return self.succeed(self.claim(job_id), content, verified)
+
+    def served(self, name, **choice):
+        return self.direct.find_engine(name, **choice).digest
+
+    def skip_backoff(self):
+        self.execute(update(jobs).values(not_before=0))

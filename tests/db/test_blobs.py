@@ -1,0 +1,86 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from sqlalchemy import delete, exc, func, select, update
+
+from trtfarm import digests
+from trtfarm.db import blobs
+from trtfarm.db.schema.blobs import blobs as blob_rows
+from trtfarm.db.schema.blobs import chunks
+from trtfarm.db.schema.fleet import timing_caches
+from trtfarm.errors import Conflict, Damaged, NotFound
+
+DATA = random.Random(0).randbytes(350)
+DIGEST = digests.of_bytes(DATA)
+
+
+@pytest.fixture(autouse=True)
+def _small_chunks(monkeypatch):
+    monkeypatch.setattr(blobs, "CHUNK_BYTES", 100)
+
+
+def read(database, digest, *span):
+    return b"".join(blobs.read(database, digest, *span))
+
+
+def test_files_and_streams_come_back_whole_or_in_part(database, tmp_path):
+    for size in (0, 1, 99, 100, 101, 200):
+        (tmp_path / "file").write_bytes(DATA[:size])
+        assert read(database, blobs.put_file(database, tmp_path / "file").digest) == DATA[:size]
+    assert blobs.put(database, [DATA[:7], b"", DATA[7:260], DATA[260:]]) == (DIGEST, 350)
+    for start, stop in ((0, None), (0, 100), (99, 101), (100, 200), (150, 999), (349, None), (350, None)):
+        assert read(database, DIGEST, start, stop) == DATA[start:stop]
+    with pytest.raises(NotFound):
+        read(database, digests.of_bytes(b"absent"))
+
+
+def test_one_copy_is_kept_however_many_write_it(database, ledger):
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(lambda _: blobs.put(database, [DATA]).digest, range(4))) == {DIGEST}
+    assert ledger.execute(select(func.count()).select_from(chunks)) == [(4,)]
+    assert blobs.missing(database, [DIGEST, "blake3:other"]) == ["blake3:other"]
+
+
+def test_bytes_that_are_not_as_announced_are_not_kept(database, ledger):
+    with pytest.raises(Conflict):
+        blobs.put(database, [DATA, b"!"], DIGEST)
+    with pytest.raises(Conflict):
+        blobs.put_small(database, {DIGEST: b"other"})
+    assert ledger.execute(select(blob_rows)) == []
+
+
+def test_a_half_written_blob_cannot_be_linked(database, ledger):
+    def cut_off():
+        yield DATA[:200]
+        raise ConnectionError
+
+    with pytest.raises(ConnectionError):
+        blobs.put(database, cut_off(), DIGEST)
+    assert blobs.missing(database, [DIGEST]) == [DIGEST]
+    with pytest.raises(exc.IntegrityError):
+        ledger.execute(timing_caches.insert().values(key="k", digest=DIGEST))
+
+
+@pytest.mark.parametrize("size", [50, 350])
+def test_damage_is_never_served_and_storing_again_repairs_it(database, ledger, tmp_path, size):
+    (tmp_path / "file").write_bytes(DATA[:size])
+    digest = blobs.put_file(database, tmp_path / "file").digest
+    last = chunks.c.number == size // 100
+    for harm in (update(chunks).where(last).values(data=b"x" * 50), delete(chunks).where(last)):
+        ledger.execute(harm)
+        served = bytearray()
+        with pytest.raises(Damaged):
+            any(served.extend(piece) for piece in blobs.read(database, digest))
+        assert served == DATA[: size - 50]
+        assert blobs.missing(database, [digest]) == [digest]
+        blobs.put_file(database, tmp_path / "file")
+        assert read(database, digest) == DATA[:size]
+        assert blobs.missing(database, [digest], verify=True) == []
+
+
+def test_verifying_finds_damage_that_nobody_has_read(database, ledger):
+    blobs.put(database, [DATA])
+    ledger.execute(update(chunks).where(chunks.c.number == 1).values(data=DATA[:100]))
+    assert blobs.missing(database, [DIGEST]) == []
+    assert blobs.missing(database, [DIGEST], verify=True) == [DIGEST]
