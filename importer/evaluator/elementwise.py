@@ -9,12 +9,12 @@ import numpy as np
 from trtfarm.importer.evaluator.arrays import (
     HALVES,
     Array,
-    EvaluationError,
     is_integer,
     limits,
     read_weights,
     require,
 )
+from trtfarm.importer.evaluator.chance import Chance
 from trtfarm.importer.evaluator.kernels import Layer, kernel
 from trtfarm.importer.tensorrt import numpy_type
 
@@ -154,8 +154,8 @@ def identity(layer: Layer, x: Array) -> Array:
     return x
 
 
-@kernel("CAST", "ICastLayer")
-def cast(layer: Layer, x: Array) -> Array:
+@kernel("CAST", "ICastLayer", chance=True)
+def cast(layer: Layer, x: Array, *, chance: Chance) -> Array:
     dtype = numpy_type(layer.to_type)
     if x.dtype == dtype:
         return x
@@ -168,7 +168,8 @@ def cast(layer: Layer, x: Array) -> Array:
         wide = x.astype(np.float64)
         fits = (np.trunc(wide) >= low) & (wide < high + 1) if is_integer(dtype) else ~((wide < low) | (wide > high))
         if not fits.all():
-            raise EvaluationError(f"{x[~fits].flat[0]} is outside the range of {dtype}")
+            problem = f"CAST layer {layer.name!r}: {x[~fits].flat[0]} is outside the range of {dtype}"
+            return np.where(fits, x.astype(dtype), chance.stand_in(dtype, problem))
     return x.astype(dtype)
 
 

@@ -13,23 +13,23 @@ class Kernel:
     compute: Callable[..., Any]
     layer_class: str
     arithmetic: bool
-    random: bool
+    chance: bool
 
 
 KERNELS: dict[str, Kernel] = {}
 
 
 def kernel(
-    layer_type: str, layer_class: str, *, arithmetic: bool = False, random: bool = False
+    layer_type: str, layer_class: str, *, arithmetic: bool = False, chance: bool = False
 ) -> Callable[[_Function], _Function]:
     """Register `compute(layer, *inputs)`, where an input that is not set is None.
 
-    An arithmetic kernel gets FP16 and BF16 inputs as FP32, and its results are rounded back. A random one also gets
-    the keyword `rng`.
+    An arithmetic kernel gets FP16 and BF16 inputs as FP32, and its results are rounded back. With `chance`, it also
+    gets that keyword.
     """
 
     def register(compute: _Function) -> _Function:
-        KERNELS[layer_type] = Kernel(compute, layer_class, arithmetic, random)
+        KERNELS[layer_type] = Kernel(compute, layer_class, arithmetic, chance)
         return compute
 
     return register

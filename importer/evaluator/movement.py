@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from trtfarm.importer.evaluator.arrays import Array, along, is_integer, read_weights, require
+from trtfarm.importer.evaluator.chance import Chance
 from trtfarm.importer.evaluator.kernels import Layer, kernel
 from trtfarm.importer.tensorrt import numpy_type
 
@@ -48,14 +49,14 @@ def shape_of(layer: Layer, x: Array) -> Array:
     return np.array(x.shape, np.int64)
 
 
-@kernel("FILL", "IFillLayer", arithmetic=True, random=True)
+@kernel("FILL", "IFillLayer", arithmetic=True, chance=True)
 def fill(
     layer: Layer,
     sizes: Array | None = None,
     alpha: Array | None = None,
     beta: Array | None = None,
     *,
-    rng: np.random.Generator,
+    chance: Chance,
 ) -> Any:
     shape, dtype, operation = _sizes(layer, "shape", sizes), numpy_type(layer.to_type), layer.operation.name
     require(min(shape, default=0) >= 0, f"the shape {shape} is negative")
@@ -63,9 +64,9 @@ def fill(
     alpha = np.asarray(layer.alpha if alpha is None else alpha).astype(working)
     beta = np.asarray(layer.beta if beta is None else beta).astype(working)
     if operation == "RANDOM_UNIFORM":
-        return alpha + (beta - alpha) * rng.random(shape, np.float32)
+        return alpha + (beta - alpha) * chance.rng.random(shape, np.float32)
     if operation == "RANDOM_NORMAL":
-        return alpha + beta * rng.standard_normal(shape, np.float32)
+        return alpha + beta * chance.rng.standard_normal(shape, np.float32)
     require(operation == "LINSPACE", f"{operation} is not modelled")
     require(beta.size == len(shape), f"{beta.size} steps for {len(shape)} dimensions")
     result = np.full(shape, alpha)

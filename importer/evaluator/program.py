@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from trtfarm.importer.evaluator.arrays import Array, EvaluationError, require
+from trtfarm.importer.evaluator.chance import Chance
 from trtfarm.importer.evaluator.control import ConditionalStep, LoopStep
 from trtfarm.importer.evaluator.graph import Construct, Graph, Node
 from trtfarm.importer.evaluator.steps import Block, Inferred, LayerStep, Step, Values
@@ -16,13 +17,19 @@ _EXITS = ("LOOP_OUTPUT", "CONDITIONAL_OUTPUT")
 def evaluate(network: Any, feeds: Mapping[str, Array], *, seed: int | None = 0) -> dict[str, Array]:
     """The network's outputs by name. Feeds are cast to the types of its inputs; `seed` is for random layers."""
     names = [network.get_output(index).name for index in range(network.num_outputs)]
+    chance = Chance(seed)
     with np.errstate(all="ignore"):
         values = _bind(network, feeds)
-        block = _Planner(Graph(network), np.random.default_rng(seed)).plan(None, names, [])
+        block = _Planner(Graph(network), chance).plan(None, names, [])
         for name in block.reads:
             require(name in values, f"{name!r} is used outside its loop or conditional")
-        # Copies, because a result may be a view of a feed or of the network's weights.
-        return {name: np.array(result, order="C") for name, result in zip(names, block.run(values), strict=True)}
+        results = block.run(values)
+        for trial in range(1, Chance.TRIALS if chance.undefined else 1):
+            chance.begin(trial)
+            for name, first, again in zip(names, results, block.run(values), strict=True):
+                require(first.tobytes() == again.tobytes(), f"{chance.undefined}, and {name!r} depends on the result")
+    # Copies, because a result may be a view of a feed or of the network's weights.
+    return {name: np.array(result, order="C") for name, result in zip(names, results, strict=True)}
 
 
 def _bind(network: Any, feeds: Mapping[str, Array]) -> Values:
@@ -44,9 +51,9 @@ def _bind(network: Any, feeds: Mapping[str, Array]) -> Values:
 
 
 class _Planner:
-    def __init__(self, graph: Graph, rng: np.random.Generator) -> None:
+    def __init__(self, graph: Graph, chance: Chance) -> None:
         self.graph = graph
-        self.rng = rng
+        self.chance = chance
         self.steps: dict[Node | Construct, Step] = {}
         self.assertions = [node for node in graph.nodes if node.type == "ASSERTION"]
 
@@ -87,7 +94,7 @@ class _Planner:
     def _step(self, maker: Node | Construct) -> Step:
         if maker not in self.steps:
             if isinstance(maker, Node):
-                self.steps[maker] = LayerStep(maker, self.rng)
+                self.steps[maker] = LayerStep(maker, self.chance)
             else:
                 self.steps[maker] = LoopStep(maker, self.plan) if maker.is_loop else ConditionalStep(maker, self.plan)
         return self.steps[maker]

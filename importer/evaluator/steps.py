@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from trtfarm.importer.evaluator.arrays import HALVES, Array, EvaluationError, require
+from trtfarm.importer.evaluator.chance import Chance
 from trtfarm.importer.evaluator.graph import Node
 from trtfarm.importer.evaluator.kernels import KERNELS
 from trtfarm.importer.tensorrt import numpy_type
@@ -53,7 +54,7 @@ def blame(node: Node) -> Iterator[None]:
 
 
 class LayerStep:
-    def __init__(self, node: Node, rng: np.random.Generator) -> None:
+    def __init__(self, node: Node, chance: Chance) -> None:
         self.node = node
         self.reads = [name for name in node.inputs if name is not None]
         self.writes = node.outputs
@@ -61,7 +62,7 @@ class LayerStep:
             require(node.type in KERNELS, "this type of layer is not modelled")
             self.inferred = [Inferred(node.layer.get_output(index)) for index in range(len(node.outputs))]
         self.kernel = KERNELS[node.type]
-        self.compute = partial(self.kernel.compute, rng=rng) if self.kernel.random else self.kernel.compute
+        self.compute = partial(self.kernel.compute, chance=chance) if self.kernel.chance else self.kernel.compute
 
     def run(self, values: Values) -> None:
         inputs = [None if name is None else values[name] for name in self.node.inputs]

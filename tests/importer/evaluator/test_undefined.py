@@ -62,3 +62,10 @@ def test_is_refused(net, problem):
 def test_their_defined_neighbours_are_not(net):
     results = net.run(gather(net, -1), scatter(net, [1, 1], [5, 5]), quantize(net, 0))
     assert [result.tolist() for result in results] == [[3], [0, 5, 0], [1]]
+
+
+def test_an_undefined_cast_may_be_selected_away(net):
+    x = net.input([2.5, -np.inf])
+    finite = net.binary("GREATER", x, net.constant([0]))
+    layer = net.add_select(finite, net.add_cast(x, trt.int64).get_output(0), net.constant([7], np.int64))
+    assert net.run(layer).tolist() == [2, 7]
