@@ -122,10 +122,13 @@ def _arguments(command: shell.Command, notes: list[Note]) -> list[shell.Word] | 
     for index, word in reversed(list(enumerate(words))):
         if re.fullmatch(r"(?!-)(.*/)?(trtexec|tensorrt_rtx)(\.exe)?", word.text):
             return words[index + 1 :] or None
-    for index, word in enumerate(words):
-        if word.unknown and not word.text.startswith("-") and "trtexec" in word.text.lower() and builds:
-            return words[index + 1 :]
+    for index, word in enumerate(words if builds else words[:1]):
+        if word.unknown and not word.text.startswith("-") and "trtexec" in word.text.lower():
+            return words[index + 1 :] or None
     if words[0].unknown and builds:
+        return words[1:]
+    if builds and any(word.text.startswith("--saveEngine") for word in words):
+        notes.append(Note(command.line, words[0].text, "it takes trtexec's flags, and may add some of its own"))
         return words[1:]
     if any(re.search(r"trtexec\s+[-$\\]", word.text) for word in words):
         notes.append(

@@ -89,6 +89,8 @@ def test_every_flag_that_carries_over(script):
         ('P=--fp16; [ -n "$X" ] && P=--int8; trtexec --onnx=a.onnx $P', "$P"),
         ("P=--fp16; build() { trtexec --onnx=a.onnx $P; }; P=--bf16; build", "$P"),
         ('A=(--fp16 --noTF32); trtexec --onnx=a.onnx "${A[@]}"', "${A[@]}"),
+        ("T=$(which trtexec); $T $FLAGS", "$FLAGS"),
+        ("./wrapper --onnx=a.onnx --saveEngine=a.plan", "./wrapper"),
         ("cd $WORK; trtexec --onnx=a.onnx", "$WORK"),
         ('ssh gpu "trtexec --onnx=a.onnx"', "trtexec"),
         ("LOG=$(trtexec --onnx=a.onnx)", "trtexec"),
