@@ -1,0 +1,53 @@
+"""Each model is imported and built in a new process, once with our importer and once with NVIDIA's parser. Time runs
+from when the libraries have loaded until the engine is in memory. Memory is the process's peak resident size,
+libraries and mapped weights included. The long graphs repeat five operators on a tensor with a dynamic batch.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import workloads
+from benchmarks.measure import Figure, ratios, timed
+from tests.farms import write_model
+from tests.importer.harness import convert
+
+
+def import_seconds(folder: Path, nodes: int) -> float:
+    steps = "\n".join(
+        f"m{i} = MatMul(h{i}, w) a{i} = Add(m{i}, h{i}) r{i} = Relu(a{i}) s{i} = Shape(h{i}) "
+        f"h{i + 1} = Reshape(r{i}, s{i})"
+        for i in range(nodes // 5)
+    )
+    graph = f"g (float[N,2] h0) => (float[N,2] h{nodes // 5}) <float[2,2] w = {{1,2,3,4}}> {{ {steps} }}"
+    path = write_model(folder / "long.onnx", graph)
+
+    def work() -> None:
+        assert convert(path).ok
+
+    return timed(work)
+
+
+def run(rounds: int) -> Iterator[Figure]:
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        for model in workloads.REAL:
+            workload = workloads.real(model)
+            runs = [
+                [workloads.build_bare(way, workload, folder) for way in ("builtin", "nvidia")] for _ in range(rounds)
+            ]
+            for what, key, target in (
+                ("time", "seconds", 1.1),
+                ("peak memory", "memory", 1.1),
+                ("engine size", "bytes", 1.02),
+            ):
+                yield Figure(
+                    f"{model}: {what}", [ours[key] / theirs[key] for ours, theirs in runs], "of NVIDIA's", target
+                )
+
+        import_seconds(folder, 500)  # Loads the importer.
+        short, long = zip(
+            *((import_seconds(folder, 5_000), import_seconds(folder, 50_000)) for _ in range(rounds)), strict=True
+        )
+        yield Figure("Importing 50,000 nodes", long, "s")
+        yield Figure("50,000 nodes against 5,000", ratios(long, short), "times as long", 12)
