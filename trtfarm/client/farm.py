@@ -4,6 +4,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +28,7 @@ from trtfarm.client.results import (
 from trtfarm.client.uploads import StrPath
 from trtfarm.errors import Damaged
 from trtfarm.options import InputError
-from trtfarm.sources import parse_gpu_archs
+from trtfarm.sources import ModelSpec, parse_gpu_archs
 from trtfarm.states import Failure, State
 
 OnProgress = Callable[[Progress], object]
@@ -58,7 +59,7 @@ class Farm(Connected):
 
         check_count(slots)
         libraries = [Path(file).absolute() for file in plugin_files]
-        specs = uploads.gather(paths, manifest, _needing(libraries, manifest, build))
+        specs = _with_plugins(uploads.gather(paths, manifest, build), libraries)
         direct, folder = self._direct("convert"), None if output is None else Path(output)
         jobs = sum(len(spec.gpu_archs) or 1 for spec in specs)
         make = partial(Slots, gpu=gpu, count=slots, at_most=jobs, plugins=libraries, tensorrt=self._settings.tensorrt)
@@ -82,7 +83,7 @@ class Farm(Connected):
         from trtfarm.client import check
 
         libraries = [Path(file).absolute() for file in plugin_files]
-        specs = uploads.gather(paths, manifest, _needing(libraries, manifest, build))
+        specs = _with_plugins(uploads.gather(paths, manifest, build), libraries)
         return check.run(self._settings, specs, libraries, on_checked)
 
     def submit(
@@ -257,11 +258,10 @@ class Farm(Connected):
         return status.model_copy(update={"jobs": [job for job in status.jobs if job.id in changed]})
 
 
-def _needing(libraries: Sequence[Path], manifest: StrPath | None, build: dict[str, object]) -> dict[str, object]:
-    """Where no manifest says which model needs which plugin library, each needs all that were given."""
-    if libraries and manifest is None and not build.get("plugins"):
-        return build | {"plugins": [library.name for library in libraries]}
-    return build
+def _with_plugins(specs: list[ModelSpec], libraries: Sequence[Path]) -> list[ModelSpec]:
+    """A model that names no plugin library is built with all that were given."""
+    given = tuple(sorted(library.name for library in libraries))
+    return [replace(spec, options=replace(spec.options, plugins=spec.options.plugins or given)) for spec in specs]
 
 
 def _state(text: str) -> State:
