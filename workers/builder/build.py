@@ -10,29 +10,30 @@ from trtfarm.diagnostics import Code, Diagnostic, ModelError, verdict
 from trtfarm.importer import IMPORTER_VERSION
 from trtfarm.workers.builder import seam, shapes
 from trtfarm.workers.builder.networks import Imported, import_network
-from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome, Setup, ToolchainInfo
+from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, IfCrashed, Notice, Outcome, Setup, ToolchainInfo
 from trtfarm.workers.builder.support import unsupported_options
 
 _OUT_OF_MEMORY = re.compile(r"OutOfMemory|bad_alloc|out of memory", re.IGNORECASE)
 _BAD_PROFILE = re.compile(r"not self-consistent|values for profile \d+ violate")
 
 
-def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, on_phase: Callable[[str], None]) -> BuildResult:
+def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, notify: Callable[[Notice], None]) -> BuildResult:
     started = time.monotonic()
     seam.LOGGER.clear()
     if refused := _refusals(request, info):
         return stopped(BuildResult(Outcome.FAILED), refused)
-    on_phase("importing")
+    notify("importing")
     builder = seam.new_builder()
     try:
-        imported = import_network(builder, request.model, request.options)
+        # Should NVIDIA's parser step in and crash, our report stands, as it would if the parser had refused.
+        imported = import_network(builder, request, lambda ours: notify(IfCrashed(_check(ours, request))))
     except ModelError as error:
         return stopped(BuildResult(Outcome.FAILED), [error.diagnostic])
     result = _check(imported, request)
     if request.engine is None or result.outcome != Outcome.SUPPORTED:
         return result
 
-    on_phase("building")
+    notify("building")
     if failure := _build_engine(builder, imported, request, result, info):
         if imported.instead_of and failure.code == Code.BUILDER_ERROR:
             return _check(imported.instead_of, request)
@@ -46,7 +47,8 @@ def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, on_phase: Ca
 
     from trtfarm.workers.builder.verify import verify  # ONNX Runtime and CUDA load slowly, and few builds need them.
 
-    on_phase("verifying")
+    notify(IfCrashed(None))
+    notify("verifying")
     verification, failures = verify(request, imported, result.inputs, setup.gpu_arch)
     result = replace(result, verification=verification)
     return stopped(result, failures) if failures else result

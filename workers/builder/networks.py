@@ -9,15 +9,17 @@ from pathlib import Path
 from typing import Any, Literal
 
 import onnx
-import onnx_ir as ir
 
 from trtfarm.diagnostics import GAPS, Code, Diagnostic, verdict
 from trtfarm.importer import import_model
+from trtfarm.importer.external import TEXT_SUFFIXES
 from trtfarm.importer.loading import load_model
+from trtfarm.importer.loading.formats import parse_text
+from trtfarm.importer.schemas import op_name
 from trtfarm.importer.tensorrt import IS_RTX, trt, without_locations
 from trtfarm.options import BuildOptions
 from trtfarm.workers.builder import seam, shapes, support
-from trtfarm.workers.builder.protocol import Shape
+from trtfarm.workers.builder.protocol import BuildRequest, Shape
 
 Blame = Callable[[str], tuple[str, str] | None]
 
@@ -43,7 +45,8 @@ class Imported:
         return verdict(self.diagnostics) == "supported"
 
 
-def import_network(builder: Any, path: Path, options: BuildOptions) -> Imported:
+def import_network(builder: Any, request: BuildRequest, before_fallback: Callable[[Imported], None]) -> Imported:
+    path, options = request.model, request.options
     if options.importer == "nvidia":
         return _by_parser(builder, path, options)
     ours = _by_importer(builder, path, options)
@@ -52,6 +55,7 @@ def import_network(builder: Any, path: Path, options: BuildOptions) -> Imported:
     if options.importer == "builtin" or not only_gaps or support.refused_by_parser(seam.NAME, options):
         return ours
     print("The built-in importer cannot convert this model. Trying NVIDIA's parser.")
+    before_fallback(ours)
     theirs = _by_parser(builder, path, options)
     if not theirs.ok:
         return ours
@@ -77,16 +81,14 @@ def _by_importer(builder: Any, path: Path, options: BuildOptions) -> Imported:
 
 def _by_parser(builder: Any, path: Path, options: BuildOptions) -> Imported:
     # Loading it ourselves first refuses a bad file by its cause, and keeps the parser inside the model's folder.
-    nodes = [(node.name or "", _operator(node)) for node in load_model(path).graph.all_nodes()]
+    nodes = [(node.name or "", op_name(node)) for node in load_model(path).graph.all_nodes()]
     lowered = options.precision in ("fp16", "bf16")
     network = seam.new_network(builder, strongly_typed=not lowered)
     parser = trt.OnnxParser(network, seam.LOGGER)
     if options.version_compatible or options.hardware_compatibility != "none":
         parser.set_flag(trt.OnnxParserFlag.NATIVE_INSTANCENORM)  # Its plugin form is neither.
-    if path.suffix == ".onnx":
-        parsed = parser.parse_from_file(str(path))
-    else:
-        parsed = parser.parse(onnx.load(path, load_external_data=False).SerializeToString(), str(path))
+    text = text_model(path)
+    parsed = parser.parse_from_file(str(path)) if text is None else parser.parse(text.SerializeToString(), str(path))
 
     blame = partial(_blame, dict(nodes))
     imported = Imported("nvidia", network, parser, {}, [], dict(Counter(op for _, op in nodes)), blame)
@@ -104,8 +106,9 @@ def _by_parser(builder: Any, path: Path, options: BuildOptions) -> Imported:
     return imported
 
 
-def _operator(node: ir.Node) -> str:
-    return f"{node.domain}::{node.op_type}" if node.domain else node.op_type
+def text_model(path: Path) -> onnx.ModelProto | None:
+    """The model, if it is in one of the text forms, which other programs do not read."""
+    return parse_text(path.read_bytes(), path) if path.suffix.lower() in TEXT_SUFFIXES else None
 
 
 def _blame(operators: dict[str, str], text: str) -> tuple[str, str] | None:

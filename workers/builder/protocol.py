@@ -100,6 +100,17 @@ class BuildResult:
 
 
 @dataclass(frozen=True)
+class IfCrashed:
+    """From here on, a crash is to be taken for this result. None withdraws it."""
+
+    result: BuildResult | None
+
+
+# What a child says before its answer. A string is the name of a phase that has begun.
+Notice = str | IfCrashed
+
+
+@dataclass(frozen=True)
 class Setup:
     """The first request to each child, which it answers with a `ToolchainInfo`."""
 

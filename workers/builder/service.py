@@ -6,14 +6,14 @@ from collections.abc import Callable
 from trtfarm.toolchain import ToolchainError
 from trtfarm.workers.builder import seam
 from trtfarm.workers.builder.build import build
-from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome, Setup, ToolchainInfo
+from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Notice, Outcome, Setup, ToolchainInfo
 
 
 class Service:
     """Answers a `Setup`, and after that any number of `BuildRequest`s."""
 
-    def __init__(self, on_phase: Callable[[str], None]) -> None:
-        self._on_phase = on_phase
+    def __init__(self, notify: Callable[[Notice], None]) -> None:
+        self._notify = notify
 
     def handle(self, request: Setup | BuildRequest) -> ToolchainInfo | ToolchainError | BuildResult:
         if isinstance(request, BuildRequest):
@@ -26,7 +26,7 @@ class Service:
 
     def _build(self, request: BuildRequest) -> BuildResult:
         try:
-            result = build(request, self._setup, self._info, self._on_phase)
+            result = build(request, self._setup, self._info, self._notify)
         except MemoryError as error:
             result = BuildResult(Outcome.OUT_OF_MEMORY, f"The build ran out of memory. {error}".strip())
         except OSError as error:

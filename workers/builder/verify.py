@@ -18,7 +18,7 @@ from trtfarm.importer.runner import RunError, Runner
 from trtfarm.importer.tensorrt import IS_RTX, trt
 from trtfarm.workers.builder import samples, seam, shapes
 from trtfarm.workers.builder.comparison import Difference, arithmetic, compare
-from trtfarm.workers.builder.networks import Imported, types_in
+from trtfarm.workers.builder.networks import Imported, text_model, types_in
 from trtfarm.workers.builder.protocol import PORTABLE, BuildRequest, TensorSpec, Verification
 from trtfarm.workers.builder.samples import Arrays, Sample
 
@@ -141,7 +141,9 @@ def _reference(path: Path, outputs: list[str]) -> Callable[[Sample], Arrays]:
     settings.log_severity_level = 3
     settings.enable_cpu_mem_arena = False
     try:  # ONNX Runtime's errors have no common base.
-        model = str(path) if path.suffix == ".onnx" else onnx.load(path).SerializeToString()
+        if text := text_model(path):
+            onnx.load_external_data_for_model(text, str(path.parent))
+        model = text.SerializeToString() if text else str(path)
         session = onnxruntime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])
     except Exception as error:
         raise Unverifiable(f"ONNX Runtime cannot load the model: {str(error)[:300]} {_STORE_OUTPUTS}") from None

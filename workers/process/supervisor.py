@@ -1,12 +1,10 @@
 """Hands requests to a child, and holds it to its deadline and its memory cap."""
 
-import signal
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -14,65 +12,17 @@ import psutil
 
 from trtfarm.toolchain import MODULES, ToolchainError, selected_module
 from trtfarm.workers import gpus
-from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome, Setup, ToolchainInfo
+from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Notice, Outcome, Setup, ToolchainInfo
 from trtfarm.workers.process.child import Child, Helper
+from trtfarm.workers.process.watch import MIB, Callback, Stopped, Watch
 
-MIB = 1 << 20
 POLL_SECONDS = 0.05
 START_SECONDS = 600
-LAST_LINES = 12
-LONGEST_LINE = 1 << 16
-# Python's account of a crash stays in the log. Among the last lines it would crowd out TensorRT's.
-STACK_LINES = ('  File "', "  Binary file ", "Current thread", "Thread 0x", "Extension modules")
 
 # A child is used again only while nothing has gone wrong in TensorRT, and it has not grown old or large.
 REUSED_AFTER = frozenset({Outcome.SUCCEEDED, Outcome.SUPPORTED})
 REUSED_BUILDS = 100
 REUSED_MEMORY = 512 * MIB
-
-Callback = Callable[[str], None]
-
-
-class _Stopped(Exception):
-    """The child gave no answer."""
-
-    def __init__(self, outcome: Outcome, cause: str) -> None:
-        super().__init__(cause)
-        self.outcome = outcome
-
-
-@dataclass
-class _Watch:
-    """The limits and the listeners of one request, and what has been seen of it."""
-
-    timeout: float | None = None
-    memory_limit: int | None = None
-    on_log: Callback | None = None
-    on_phase: Callback | None = None
-    cancel: threading.Event | None = None
-    peak_memory: int = 0
-    last_lines: deque[str] = field(default_factory=lambda: deque(maxlen=LAST_LINES))
-    unfinished: bytes = b""
-
-    def log(self, data: bytes, *, last: bool = False) -> None:
-        data = self.unfinished + data
-        end = len(data) if last or len(data) > LONGEST_LINE else data.rfind(b"\n") + 1
-        text, self.unfinished = data[:end].decode(errors="replace"), data[end:]
-        self.last_lines += (line[:500] for line in text.splitlines() if line and not line.startswith(STACK_LINES))
-        if text and self.on_log:
-            self.on_log(text)
-
-    def enforce(self, seconds: float, memory: int) -> None:
-        self.peak_memory = max(self.peak_memory, memory)
-        if self.timeout is not None and seconds > self.timeout:
-            raise _Stopped(
-                Outcome.TIMED_OUT, f"The build passed its time limit of {self.timeout:g} s. Raise --timeout."
-            )
-        if self.memory_limit is not None and memory > self.memory_limit:
-            raise _Stopped(Outcome.OUT_OF_MEMORY, f"The build passed its memory cap of {self.memory_limit // MIB} MiB.")
-
-    def explain(self, cause: object) -> str:
-        return "\n".join([f"{cause} Its last lines:" if self.last_lines else str(cause), *self.last_lines])
 
 
 class BuildProcess:
@@ -108,11 +58,11 @@ class BuildProcess:
     def describe(self) -> ToolchainInfo:
         """Wait for TensorRT to load, and try every plugin library."""
         if self._info is None:
-            watch = _Watch()
+            watch = Watch()
             try:
                 with self._busy:
                     self._ready_child(watch, [path.name for path in self._setup.plugins])
-            except _Stopped as stop:
+            except Stopped as stop:
                 raise ToolchainError(watch.explain(f"TensorRT could not be started. {stop}")) from None
         assert self._info is not None
         return self._info
@@ -128,21 +78,22 @@ class BuildProcess:
         cancel: threading.Event | None = None,
     ) -> BuildResult:
         """Build or check one model. Callbacks run in this thread, and an exception in one kills the build."""
-        result = None
+        result, watch = None, Watch(timeout, memory_limit, on_log, on_phase, cancel)
         try:
             with self._busy:
-                result = self._attempt(request, _Watch(timeout, memory_limit, on_log, on_phase, cancel))
-            return self._blame_gpu(result)
+                result = self._attempt(request, watch)
+            result = self._blame_gpu(result)
+            return watch.if_crashed if watch.if_crashed and result.outcome == Outcome.CRASHED else result
         finally:
             if request.engine and (result is None or result.outcome != Outcome.SUCCEEDED):
                 with suppress(OSError):
                     request.engine.unlink()
 
-    def _attempt(self, request: BuildRequest, watch: _Watch) -> BuildResult:
+    def _attempt(self, request: BuildRequest, watch: Watch) -> BuildResult:
         try:
             child = self._ready_child(watch, request.options.plugins)
             result = self._ask(child, request, watch)
-        except _Stopped as stop:
+        except Stopped as stop:
             error = str(stop) if stop.outcome == Outcome.CANCELLED else watch.explain(stop)
             return BuildResult(stop.outcome, error, peak_memory=watch.peak_memory)
         assert isinstance(result, BuildResult)
@@ -160,11 +111,11 @@ class BuildProcess:
             return BuildResult(Outcome.GPU_FAILED, error)
         return result
 
-    def _ready_child(self, watch: _Watch, plugins: Sequence[str]) -> Child:
+    def _ready_child(self, watch: Watch, plugins: Sequence[str]) -> Child:
         """A child with these plugins and no others, since only the ones that a recipe names are in its build key."""
         setup = replace(self._setup, load=frozenset(plugins))
         if self._closed:
-            raise _Stopped(Outcome.CANCELLED, "The build was cancelled.")
+            raise Stopped(Outcome.CANCELLED, "The build was cancelled.")
         # An idle child has nothing to say, so anything on its channel is the news of its death.
         if self._child and (self._child.channel.poll() or setup != self._child_setup):
             self._retire()
@@ -174,10 +125,10 @@ class BuildProcess:
             self._restart_helper()
         child = self._helper.fork()
         self._child, self._child_setup = child, setup
-        start = _Watch(timeout=START_SECONDS, cancel=watch.cancel, last_lines=watch.last_lines)
+        start = Watch(timeout=START_SECONDS, cancel=watch.cancel, last_lines=watch.last_lines)
         try:
             info = self._ask(child, setup, start)
-        except _Stopped as stop:
+        except Stopped as stop:
             if not self._closed and not self._helper.alive:
                 self._restart_helper()
             if self._info or stop.outcome == Outcome.CANCELLED:
@@ -199,24 +150,24 @@ class BuildProcess:
         self._helper.close()
         self._helper = Helper(self._environment)
 
-    def _ask(self, child: Child, request: object, watch: _Watch) -> object:
+    def _ask(self, child: Child, request: object, watch: Watch) -> object:
         try:
             return self._converse(child, request, watch)
         except _Hangup:
-            raise _death(self._retire()) from None
+            raise watch.death(self._retire()) from None
         except BaseException:
             self._retire()
             raise
         finally:
             watch.log(self._helper.read_log(), last=True)
 
-    def _converse(self, child: Child, request: object, watch: _Watch) -> object:
+    def _converse(self, child: Child, request: object, watch: Watch) -> object:
         started = time.monotonic()
         with suppress(OSError):  # A dead child is found out by the read below.
             child.channel.send(request)
         while True:
             if self._closed or (watch.cancel and watch.cancel.is_set()):
-                raise _Stopped(Outcome.CANCELLED, "The build was cancelled.")
+                raise Stopped(Outcome.CANCELLED, "The build was cancelled.")
             watch.enforce(time.monotonic() - started, child.memory())
             ready = child.channel.poll(POLL_SECONDS)
             watch.log(self._helper.read_log())
@@ -229,10 +180,9 @@ class BuildProcess:
                     continue
             except (EOFError, OSError, psutil.Error):
                 raise _Hangup from None
-            if not isinstance(message, str):
+            if not isinstance(message, Notice):
                 return message
-            if watch.on_phase:
-                watch.on_phase(message)
+            watch.hear(message)
 
     def _retire(self) -> int:
         child, self._child = self._child, None
@@ -241,13 +191,3 @@ class BuildProcess:
 
 class _Hangup(Exception):
     """The child's channel has closed."""
-
-
-def _death(code: int) -> _Stopped:
-    if code == -signal.SIGKILL:
-        return _Stopped(
-            Outcome.CRASHED, "The build process was killed (SIGKILL), as happens when a host is out of memory."
-        )
-    if code < 0:
-        return _Stopped(Outcome.CRASHED, f"The build process crashed ({signal.Signals(-code).name}).")
-    return _Stopped(Outcome.CRASHED, f"The build process exited with status {code}.")

@@ -33,10 +33,11 @@ def text_model():
     return with_weights(text, table=(50, 16), w=(16, 8))
 
 
-def slow_model():
-    """A chain that takes the builder many seconds."""
-    steps = "\n".join(f"m{i} = MatMul(x{i}, w) \n x{i + 1} = Tanh(m{i})" for i in range(3000))
-    return with_weights(f"slow (float[4,8] x0) => (float[4,8] x3000) {{ {steps} }}", w=(8, 8))
+def slow_model(length=1500, last="Identity(end)"):
+    """A chain that keeps the builder busy for seconds."""
+    steps = "\n".join(f"m{i} = MatMul(x{i}, w) \n x{i + 1} = Tanh(m{i})" for i in range(length))
+    text = f"slow (float[4,8] x0) => (float[4,8] y) {{ {steps} \n end = Relu(x{length}) \n y = {last} }}"
+    return with_weights(text, w=(8, 8))
 
 
 def codes(result):

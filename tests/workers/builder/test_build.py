@@ -63,11 +63,11 @@ def test_a_bad_file_fails_by_its_cause(process, request_for, importer):
     assert "LFS" in result.error
 
 
-def test_nvidias_parser_reads_a_model_in_text(process, request_for):
-    request = request_for(RELU, importer="nvidia")
-    text = request.model.with_suffix(".onnxtxt")
-    text.write_text(HEADER + RELU)
-    assert process.run(dataclasses.replace(request, model=text)).outcome == "succeeded"
+def test_nvidias_parser_and_onnx_runtime_are_handed_a_model_in_text(process, request_for):
+    request = request_for(RELU, importer="nvidia", verify=True)
+    text = request.model.with_suffix(".OnnxTxt")
+    text.write_text(f"{HEADER}\r\n{RELU}", encoding="utf-8-sig")
+    assert process.run(dataclasses.replace(request, model=text)).verification.verified == "cpu"
 
 
 def test_nvidias_parser_finds_external_data(process, request_for):

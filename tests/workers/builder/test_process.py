@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.workers.builder.models import RELU, slow_model
+from tests.workers.builder.models import RELU, codes, slow_model
 from trtfarm.workers import gpus
 from trtfarm.workers.process import BuildProcess, ToolchainError
 
@@ -61,6 +61,15 @@ def test_a_crash_costs_one_attempt_and_gives_its_cause_and_last_lines(process, s
     assert "Segmentation fault" in result.error
     assert not slow.engine.exists()
     assert process.run(small()).outcome == "succeeded"
+
+
+@pytest.mark.parametrize(
+    ("fault", "outcome", "reported"), [(signal.SIGSEGV, "unsupported", ["unknown-op"]), (signal.SIGKILL, "crashed", [])]
+)
+def test_our_report_stands_if_the_fallback_crashes(process, request_for, fault, outcome, reported):
+    request = request_for(slow_model(300, last="TRT_FloorDiv(end, x0)"))
+    result = process.run(request, on_phase=when_building(lambda: child_of(process).send_signal(fault)))
+    assert (result.outcome, codes(result)) == (outcome, reported)
 
 
 def test_sigterm_is_left_to_the_worker(process, small):
