@@ -95,7 +95,8 @@ class Redis(Server):
 
 
 class Postgres(Server):
-    def __init__(self):
+    def __init__(self, fsync="off"):
+        self.fsync = fsync
         installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
         initdb = shutil.which("initdb") or (installed and installed[-1])
         if not initdb:
@@ -123,7 +124,7 @@ class Postgres(Server):
         subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self.owner)
 
     def start(self):
-        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-c", "fsync=off", "-c", "shared_buffers=64MB"]
+        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-c", f"fsync={self.fsync}"]
         self.spawn([self.programs / "postgres", "-D", "data", *options], **self.owner)
 
     def url(self, database):

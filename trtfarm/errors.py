@@ -29,6 +29,10 @@ class NoEngine(Conflict):
     """The name or the job is known, and has no engine to give."""
 
 
+class Denied(FarmError):
+    """The server does not know the token, or its role is too weak."""
+
+
 class Unavailable(FarmError):
     """The database or a server cannot be used just now. Trying again may work."""
 

@@ -50,6 +50,7 @@ class Settings(BaseSettings):
     memory_limit: Bytes | None = None
     cache_size: Bytes = Field("20GiB")
     retention: Seconds = Field("30d")
+    upload_limit: Bytes = Field("256GiB", gt=0)
     log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"
 
     @classmethod

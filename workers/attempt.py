@@ -18,6 +18,7 @@ from trtfarm.errors import Damaged, FarmError, NotFound, StorageFull, Unavailabl
 from trtfarm.options import BuildOptions, InputError
 from trtfarm.settings import Settings
 from trtfarm.states import Failure, State
+from trtfarm.toolchain import ToolchainError
 from trtfarm.workers import memory
 from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome, ToolchainInfo
 from trtfarm.workers.cache import Workspace
@@ -51,6 +52,7 @@ class Attempt:
     def __init__(self, host: Host, slot: Slot, claim: leases.Claim) -> None:
         self.lease = claim.lease
         self.stop = threading.Event()
+        self.host_failed = False
         self.journal = Journal(host.database, claim.lease)
         self._host, self._slot, self._claim = host, slot, claim
         self._database = host.database
@@ -80,6 +82,9 @@ class Attempt:
                 self._commit(result, scratch / "engine")
         except leases.LeaseLost:
             raise
+        except ToolchainError as error:  # No job can build here any more.
+            self._hand_back(str(error))
+            raise FarmError(str(error)) from error
         except (Damaged, NotFound) as error:
             self._fail(Failure.STORAGE, str(error))
         except (OSError, FarmError, InputError) as error:
@@ -188,6 +193,7 @@ class Attempt:
 
     def _try_again(self, failure: Failure, error: str) -> None:
         self.journal.note(error)
+        self.host_failed = failure is Failure.HOST
         state = self._end(lambda conn: leases.try_again(conn, self.lease, failure, error))
         self._announce("will be tried again" if state is State.QUEUED else state, error)
 

@@ -25,6 +25,7 @@ from trtfarm.workers.windows import OwnWindow, SharedWindow
 
 _BEAT_SECONDS = 0.3
 _CHORE_SECONDS = 1.0
+_REST_SECONDS = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -124,6 +125,9 @@ class Worker:
             attempt.run()
         finally:
             del self._attempts[claim.lease]
+        if attempt.host_failed and self._batch_id is None:
+            # A host with a full disk fails fast. Without a pause, it would use up the attempts of the whole queue.
+            self._hurry.wait(_REST_SECONDS)
 
     def _keep_alive(self) -> None:
         """This has a thread to itself, so that a frozen broker costs no lease."""
@@ -233,6 +237,8 @@ class Worker:
             if self._troubles.get(activity) != str(error):
                 log.warning("%s", error)
             self._troubles[activity] = str(error)
+        except FarmError as error:
+            self.error = error
         except Exception as error:
             log.exception("a fault in trtfarm stops this worker")
             self.error = FarmError(f"the worker met a fault in trtfarm: {error}")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from trtfarm import __version__
-from trtfarm.cli import build, engines, fleet, jobs, manifest
+from trtfarm.cli import build, engines, fleet, jobs, manifest, server
 
 app = typer.Typer(
     help="A build farm for TensorRT engines. Start with: trtfarm convert models/ -o engines/",
@@ -37,4 +37,6 @@ app.command()(manifest.manifest)
 app.add_typer(jobs.commands)
 app.add_typer(engines.commands)
 app.add_typer(fleet.commands)
+app.add_typer(server.commands)
+app.add_typer(server.token, name="token")
 app.add_typer(fleet.db, name="db")

@@ -26,9 +26,11 @@ from trtfarm.client.results import (
     Worker,
     Workers,
 )
+from trtfarm.client.wire import NewToken, Token, Tokens
 from trtfarm.diagnostics import Diagnostic
-from trtfarm.errors import Conflict, Damaged, FarmError, NoEngine, NotFound, Unavailable
+from trtfarm.errors import Conflict, Damaged, Denied, FarmError, NoEngine, NotFound, Unavailable
 from trtfarm.options import InputError
+from trtfarm.roles import Role
 from trtfarm.states import Failure, State
 
 __all__ = [
@@ -39,6 +41,7 @@ __all__ = [
     "Cleanup",
     "Conflict",
     "Damaged",
+    "Denied",
     "Diagnostic",
     "Engine",
     "Engines",
@@ -49,13 +52,17 @@ __all__ = [
     "Health",
     "InputError",
     "Job",
+    "NewToken",
     "NoEngine",
     "NotFound",
     "Progress",
     "Report",
+    "Role",
     "ServedEngine",
     "State",
     "Status",
+    "Token",
+    "Tokens",
     "Unavailable",
     "Upgrade",
     "Worker",

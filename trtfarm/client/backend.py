@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from trtfarm.client.requests import EngineQuery, JobQuery, Submission
 from trtfarm.client.results import Attempt, Engine, Engines, LogPage, Report, Status, Workers
+from trtfarm.client.wire import NewToken, Token, TokenRequest, Tokens
 from trtfarm.errors import FarmError
 from trtfarm.settings import Settings
 
@@ -46,6 +47,12 @@ class Backend(Protocol):
         """The one engine that a name serves, or that a job built."""
 
     def workers(self) -> Workers: ...
+
+    def create_token(self, request: TokenRequest) -> NewToken: ...
+
+    def tokens(self) -> Tokens: ...
+
+    def revoke_token(self, name: str) -> Token: ...
 
     def close(self) -> None: ...
 
@@ -91,7 +98,9 @@ class Connected:
 
 def _open(settings: Settings) -> Backend:
     if settings.url:
-        raise FarmError("this release cannot work through a server. Unset TRTFARM_URL")
+        from trtfarm.client.remote import Remote
+
+        return Remote(settings)
     from trtfarm.client.direct import Direct
 
     return Direct(settings)

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, func, or_, select, true
 
 from trtfarm import digests, ids
 from trtfarm.client import intake, serving, views
+from trtfarm.client.direct_tokens import DirectTokens
 from trtfarm.client.requests import EngineQuery, JobQuery, Submission
 from trtfarm.client.results import Attempt, Engine, Engines, LogPage, Report, Status, Workers
 from trtfarm.db import blobs, control, dispatch, queries, submit, targets
@@ -38,7 +39,7 @@ def local_user() -> str:
         return socket.gethostname()
 
 
-class Direct:
+class Direct(DirectTokens):
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = Database.open(settings.database)

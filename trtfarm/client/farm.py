@@ -25,6 +25,7 @@ from trtfarm.client.results import (
     Upgrade,
     Workers,
 )
+from trtfarm.client.tokens import TokenVerbs
 from trtfarm.client.uploads import StrPath
 from trtfarm.errors import Damaged
 from trtfarm.options import InputError
@@ -34,7 +35,7 @@ from trtfarm.states import Failure, State
 OnProgress = Callable[[Progress], object]
 
 
-class Farm(Connected):
+class Farm(TokenVerbs, Connected):
     """A farm, as the settings name it.
 
     `**build` takes the build flags of the command line, as in `precision="fp16", shapes="*:1x128", force=True`.
