@@ -15,7 +15,6 @@ from trtfarm.importer.tensorrt import IS_RTX, Logger, numpy_type, trt
 Arrays = Mapping[str, NDArray[Any]]
 
 LOGGER = Logger()
-_FOUR_BITS = (trt.DataType.INT4, trt.DataType.FP4)
 
 
 class RunError(RuntimeError):
@@ -146,17 +145,15 @@ class Runner:
         return 1000 * statistics.median(times)
 
     def _bind_input(self, name: str, feed: NDArray[Any]) -> None:
-        dtype = self._engine.get_tensor_dtype(name)
-        array = np.asarray(feed, numpy_type(dtype), order="C")
+        array = np.asarray(feed, numpy_type(self._engine.get_tensor_dtype(name)), order="C")
         self._check(self._context.set_input_shape(name, array.shape), f"give {name!r} the shape {array.shape}")
         if self._engine.get_tensor_location(name) == trt.TensorLocation.HOST:
             self._on_host[name] = array
             address = array.ctypes.data
         else:
-            data = _pack(array) if dtype in _FOUR_BITS else array
-            address = self._buffers[name].reserve(data.nbytes)
-            if data.nbytes:
-                cuda.call("cuMemcpyHtoDAsync", address, data.ctypes.data, data.nbytes, self._stream)
+            address = self._buffers[name].reserve(array.nbytes)
+            if array.nbytes:
+                cuda.call("cuMemcpyHtoDAsync", address, array.ctypes.data, array.nbytes, self._stream)
                 cuda.call("cuStreamSynchronize", self._stream)
         self._check(self._context.set_tensor_address(name, address), f"bind {name!r}")
 
@@ -181,23 +178,12 @@ class Runner:
     def _read(self, name: str) -> NDArray[Any]:
         if name in self._on_host:
             return self._on_host[name]
-        dtype = self._engine.get_tensor_dtype(name)
-        array = np.empty(self._allocator.shapes[name], numpy_type(dtype))
-        data = np.empty((array.size + 1) // 2, np.uint8) if dtype in _FOUR_BITS else array
-        if data.nbytes:
-            cuda.call("cuMemcpyDtoH", data.ctypes.data, self._buffers[name].address, data.nbytes)
-        if data is array:
-            return array
-        return np.stack([data & 15, data >> 4], axis=-1).ravel()[: array.size].view(array.dtype).reshape(array.shape)
+        array = np.empty(self._allocator.shapes[name], numpy_type(self._engine.get_tensor_dtype(name)))
+        if array.nbytes:
+            cuda.call("cuMemcpyDtoH", array.ctypes.data, self._buffers[name].address, array.nbytes)
+        return array
 
     def _check(self, result: Any, action: str) -> Any:
         if result is None or result is False:
             raise RunError(" ".join([f"TensorRT could not {action}.", *self._logger.errors[:2]]))
         return result
-
-
-def _pack(array: NDArray[Any]) -> NDArray[np.uint8]:
-    """Two 4-bit elements to a byte, the first in the low half."""
-    nibbles = np.pad(array.ravel().view(np.uint8) & 15, (0, array.size % 2))
-    packed: NDArray[np.uint8] = nibbles[::2] | nibbles[1::2] << 4
-    return packed

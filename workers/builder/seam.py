@@ -74,7 +74,8 @@ def new_builder() -> Any:
     try:
         return trt.Builder(LOGGER)
     except TypeError:  # How the bindings report a null pointer.
-        raise OSError(" ".join([f"{NAME} needs a working GPU, even to check a model.", *LOGGER.errors[:1]])) from None
+        cause = f"{NAME} needs a working GPU, even to check a model. TRTFARM_TENSORRT=rtx needs none."
+        raise OSError(" ".join([cause, *LOGGER.errors[:1]])) from None
 
 
 def new_network(builder: Any, *, strongly_typed: bool = True) -> Any:

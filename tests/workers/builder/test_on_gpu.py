@@ -1,5 +1,7 @@
 """What only a GPU can show."""
 
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import psutil
@@ -103,6 +105,27 @@ def test_a_mismatch_is_the_models_fault_and_not_the_gpus(verified, tmp_path):
     result = verified(RELU, importer="nvidia", verify_inputs=tmp_path / "in.npz", verify_outputs=tmp_path / "out.npz")
     assert (result.outcome, codes(result)) == ("failed", ["mismatch"])
     assert "is 1 and should be 0" in result.error
+
+
+def test_timing_caches_merge_and_a_damaged_one_is_left_out(gpu, process, request_for, tmp_path):
+    if not process.describe().times_kernels:
+        pytest.skip("needs the datacenter TensorRT")
+    first, second, damaged, merged = (tmp_path / name for name in ("first", "second", "damaged", "merged"))
+    damaged.write_bytes(b"not a timing cache")
+
+    def build(model, shapes, cache, *sources):
+        request = request_for(model, gpu_arch=gpu.arch, shapes=shapes)
+        result = process.run(replace(request, timing_caches=sources, new_timing_cache=cache))
+        assert result.outcome == "succeeded", result.error
+        return cache.stat().st_size
+
+    sizes = [build(with_weights(CONV, w=(8, 3, 3, 3)), f"x:{n}x3x32x32", path) for n, path in [(1, first), (8, second)]]
+    assert build(RELU, None, merged, first, damaged, second) > max(sizes)
+
+
+def test_an_output_may_have_a_size_that_only_the_run_decides(gpu, verified):
+    model = "m (float[64] x) => (int64[1,?] y) { r = Relu(x) \n y = NonZero(r) }"
+    assert_ran_on(gpu, verified(model, importer="builtin"))
 
 
 def test_the_default_target_verifies_or_says_why_not(process, verified):
