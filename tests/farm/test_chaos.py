@@ -1,0 +1,68 @@
+"""Real builds, while workers are killed and both servers restarted. `CHAOS_BUILDS=500` makes it the full run."""
+
+import os
+import random
+from collections import Counter
+from contextlib import suppress
+
+import pytest
+
+from tests.farms import alive, open_site, small_models
+from tests.servers import wait_for
+from trtfarm import digests
+from trtfarm.client import Unavailable
+
+BUILDS = int(os.environ.get("CHAOS_BUILDS", "60"))
+SEED = int(os.environ.get("CHAOS_SEED", "1"))
+FAULTS = ("kill a worker", "restart Redis", "kill a worker", "crash PostgreSQL", "flush Redis", "restart PostgreSQL")
+
+
+@pytest.mark.long("chaos")
+@pytest.mark.timeout(600 + 5 * BUILDS)
+def test_every_job_is_committed_exactly_once(own_postgres, redis, tmp_path):
+    chance = random.Random(SEED)
+    faults = list(FAULTS) * max(1, BUILDS // 100)
+    chance.shuffle(faults)
+    # Each fault comes when so many jobs have been built, so that a slow machine meets as many as a quick one.
+    moments = sorted(chance.sample(range(1, BUILDS * 3 // 4), len(faults)))
+
+    with open_site(tmp_path, database_url=own_postgres.new_database(), broker_url=redis.url, lease_seconds=5) as site:
+
+        def built():
+            with suppress(Unavailable):
+                return site.farm.status(limit=1).counts.get("succeeded", 0)
+            return 0
+
+        workers, children = [site.worker(wait=False) for _ in range(2)], []
+        site.await_ready(*workers)
+        batch = site.farm.submit(small_models(tmp_path / "models", BUILDS)).batch
+        for moment, fault in zip(moments, faults, strict=True):
+            wait_for(lambda moment=moment: built() >= moment, f"{moment} builds", timeout=600)
+            print(f"after {built()} builds: {fault}")
+            if fault == "kill a worker":
+                victim = workers.pop(chance.randrange(len(workers)))
+                children += victim.descendants()
+                victim.kill()
+                workers.append(site.worker(wait=False))
+            elif fault == "flush Redis":
+                redis.flush()
+            else:
+                server = redis if "Redis" in fault else own_postgres
+                server.stop() if fault == "restart PostgreSQL" else server.kill()
+                server.start()
+
+        status = site.farm.wait(batch, timeout=300 + 4 * BUILDS)
+        assert status.counts == {"succeeded": BUILDS}
+        outcomes = Counter()
+        for job in status.jobs:
+            own = Counter(attempt.outcome for attempt in site.farm.attempts(job.id))
+            assert own.keys() <= {"succeeded", "lost"}
+            assert own["succeeded"] == 1
+            outcomes += own
+            site.farm.fetch(job.name, tmp_path / "engine.plan")
+            assert digests.of_file(tmp_path / "engine.plan") == job.engine.digest
+        print(f"attempts: {dict(outcomes)}")
+        assert len({job.engine.digest for job in status.jobs}) == BUILDS
+        assert not any(map(alive, children))
+        site.await_ready(*workers)
+        assert [worker.stop() for worker in workers] == [0, 0]
