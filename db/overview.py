@@ -1,0 +1,118 @@
+"""The farm at a glance: batches, queues, and what has happened lately. Each read leans on an index."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select, text
+
+from trtfarm.db.schema.engines import engines
+from trtfarm.db.schema.fleet import offers, workers
+from trtfarm.db.schema.jobs import QUEUED, RUNNING, batches, jobs
+from trtfarm.db.sql import AnyRow, now
+from trtfarm.db.targets import LIVE
+from trtfarm.states import State
+
+STEPS = 60
+
+
+@dataclass
+class Queue:
+    """`name` is a target's, or None for the jobs that have no target yet."""
+
+    name: str | None
+    queued: int = 0
+    oldest_wait: float = 0
+    running: int = 0
+    slots: int = 0
+
+
+@dataclass(frozen=True)
+class Step:
+    """What ended in one stretch of time, and how many jobs were unfinished at its end."""
+
+    end: float
+    succeeded: int
+    not_built: int
+    unfinished: int
+
+
+def clock(conn: Connection) -> float:
+    return conn.execute(select(now())).scalar_one()
+
+
+def batch_rows(conn: Connection, *which: ColumnElement[bool], limit: int) -> Sequence[AnyRow]:
+    return conn.execute(select(batches).where(*which).order_by(batches.c.id.desc()).limit(limit)).all()
+
+
+def batch_counts(conn: Connection, batch_ids: Collection[int]) -> dict[int, dict[str, int]]:
+    keys = (jobs.c.batch_id, jobs.c.state)
+    counts: dict[int, dict[str, int]] = defaultdict(dict)
+    for batch_id, state, count in conn.execute(
+        select(*keys, func.count()).where(keys[0].in_(batch_ids)).group_by(*keys)
+    ):
+        counts[batch_id][state] = count
+    return counts
+
+
+def queues(conn: Connection) -> list[Queue]:
+    """Each target that has work or a live worker. Jobs that a rollout holds back are not waiting for one."""
+    found: dict[str | None, Queue] = {}
+
+    def queue(name: str | None) -> Queue:
+        return found.setdefault(name, Queue(name))
+
+    in_line = select(jobs.c.queue, func.count(), func.min(jobs.c.id)).where(QUEUED, text("NOT jobs.withheld"))
+    for name, count, first in conn.execute(in_line.group_by(jobs.c.queue)).all():
+        queue(name).queued = count
+        queue(name).oldest_wait = conn.scalar(select(now() - jobs.c.created_at).where(jobs.c.id == first)) or 0
+    for name, count in conn.execute(select(jobs.c.queue, func.count()).where(RUNNING).group_by(jobs.c.queue)):
+        queue(name).running = count
+    offered = select(offers.c.queue, func.sum(offers.c.slots)).join_from(offers, workers).where(LIVE)
+    for name, slots in conn.execute(offered.group_by(offers.c.queue)):
+        queue(name).slots = slots
+    return sorted(found.values(), key=lambda one: one.name or "")
+
+
+def timeline(conn: Connection, seconds: float, unfinished: int) -> list[Step]:
+    """The last `seconds`, in steps. Nothing samples the queue: its depth is worked back from the `unfinished` now."""
+    width = seconds / STEPS
+    start = (clock(conn) // width + 1) * width - seconds
+    edges = {f"edge{number}": start + number * width for number in range(STEPS + 1)}
+    ended = list(conn.execute(_ENDED_BY_STEP, edges).one())
+
+    def by_step(rows: Iterable[Sequence[float]]) -> list[int]:
+        counts = [0] * STEPS
+        for time, count in rows:
+            counts[min(max(int((time - start) // width), 0), STEPS - 1)] += int(count)
+        return counts
+
+    number = func.floor((jobs.c.finished_at - start) / width).label("number")
+    without_engine = jobs.c.state.in_((State.UNSUPPORTED, State.FAILED, State.CANCELLED))
+    failures = select(number, func.count()).where(without_engine, jobs.c.finished_at >= start).group_by("number")
+    not_built = by_step((start + (step + 0.5) * width, count) for step, count in conn.execute(failures))
+    size = select(func.count()).where(jobs.c.batch_id == batches.c.id).scalar_subquery()
+    arrived = by_step(conn.execute(select(batches.c.created_at, size).where(batches.c.created_at >= start)))
+
+    depths = list(accumulate((ended[step] - arrived[step] for step in range(STEPS - 1, 0, -1)), initial=unfinished))
+    return [
+        Step(start + (step + 1) * width, max(ended[step] - not_built[step], 0), not_built[step], max(depth, 0))
+        for step, depth in enumerate(reversed(depths))
+    ]
+
+
+def ended_since(conn: Connection, since: float) -> Sequence[AnyRow]:
+    columns = (jobs.c.id, jobs.c.finished_at, jobs.c.state, jobs.c.cached, engines.c.build_seconds)
+    query = select(*columns).join_from(jobs, engines, isouter=True)
+    return conn.execute(query.where(jobs.c.finished_at > since)).all()
+
+
+_ENDED_BY_STEP = select(
+    *(
+        select(func.count())
+        .where(jobs.c.finished_at >= bindparam(f"edge{step}"), jobs.c.finished_at < bindparam(f"edge{step + 1}"))
+        .scalar_subquery()
+        for step in range(STEPS)
+    )
+)

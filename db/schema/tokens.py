@@ -1,0 +1,32 @@
+"""Who may use the server. Only the digest of a secret is stored."""
+
+from sqlalchemy import Column, Double, ForeignKey, Index, Table, Text
+
+from trtfarm.db.schema.base import metadata, one_of, only
+from trtfarm.db.sql import AnyText, Id, now
+from trtfarm.roles import Role
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("name", AnyText, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("created_by", AnyText, nullable=False),
+    Column("created_at", Double, nullable=False, default=now()),
+    Column("last_used_at", Double),
+    Column("revoked_at", Double),
+    one_of("tokens", "role", Role),
+    Index("tokens_one_valid_per_name", "name", unique=True, **only("revoked_at IS NULL")),
+    sqlite_autoincrement=True,
+)
+
+# A browser that has signed in holds one of these in place of its token.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("token_id", Id, ForeignKey(tokens.c.id, ondelete="CASCADE"), nullable=False),
+    Column("expires_at", Double, nullable=False),
+)

@@ -1,0 +1,69 @@
+"""Tokens and sessions. Their secrets are 256 random bits, so a fast hash is enough to keep them."""
+
+import secrets
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, delete, func, select, update
+
+from trtfarm import digests
+from trtfarm.db.schema.tokens import sessions, tokens
+from trtfarm.db.sql import AnyRow, now, upsert
+from trtfarm.errors import Conflict, NotFound
+from trtfarm.roles import Role
+
+# It lets a secret scanner recognise a token that has leaked.
+PREFIX = "trtfarm_"
+_USE_PRECISION_SECONDS = 60
+
+_VALID = tokens.c.revoked_at.is_(None)
+_UNNOTED = (func.coalesce(tokens.c.last_used_at, 0) < now() - _USE_PRECISION_SECONDS).label("unnoted")
+_HOLDER = select(tokens.c.id, tokens.c.name, tokens.c.role, _UNNOTED).where(_VALID)
+
+
+def create(conn: Connection, name: str, role: Role, by: str) -> tuple[AnyRow, str]:
+    """The new token's row, and its secret."""
+    secret = PREFIX + secrets.token_hex(32)
+    insert = upsert(conn, tokens).values(name=name, role=role, digest=_digest(secret), created_by=by)
+    row = conn.execute(insert.on_conflict_do_nothing().returning(tokens)).first()
+    if row is None:
+        raise Conflict(f"there is a token named {name} already. Choose another name, or revoke that token first")
+    return row, secret
+
+
+def every(conn: Connection) -> Sequence[AnyRow]:
+    return conn.execute(select(tokens).order_by(tokens.c.id)).all()
+
+
+def revoke(conn: Connection, name: str) -> AnyRow:
+    row = conn.execute(update(tokens).where(tokens.c.name == name, _VALID).values(revoked_at=now()).returning(tokens))
+    for revoked in row.all():
+        return revoked
+    raise NotFound(f"there is no valid token named {name!r}. `trtfarm token list` shows them")
+
+
+def holder_of_token(conn: Connection, secret: str) -> AnyRow | None:
+    return conn.execute(_HOLDER.where(tokens.c.digest == _digest(secret))).first()
+
+
+def holder_of_session(conn: Connection, secret: str) -> AnyRow | None:
+    open_now = (sessions.c.digest == _digest(secret), sessions.c.expires_at > now())
+    return conn.execute(_HOLDER.join_from(tokens, sessions).where(*open_now)).first()
+
+
+def note_use(conn: Connection, token_id: int) -> None:
+    conn.execute(update(tokens).where(tokens.c.id == token_id).values(last_used_at=now()))
+
+
+def open_session(conn: Connection, token_id: int, seconds: float) -> str:
+    secret = secrets.token_hex(32)
+    conn.execute(delete(sessions).where(sessions.c.expires_at < now()))
+    conn.execute(sessions.insert().values(digest=_digest(secret), token_id=token_id, expires_at=now() + seconds))
+    return secret
+
+
+def close_session(conn: Connection, secret: str) -> None:
+    conn.execute(delete(sessions).where(sessions.c.digest == _digest(secret)))
+
+
+def _digest(secret: str) -> str:
+    return digests.of_bytes(secret.encode(errors="replace"))

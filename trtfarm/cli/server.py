@@ -1,0 +1,79 @@
+"""The commands about the server: serve and token."""
+
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from trtfarm.cli.common import Json, open_farm, print_json, say, table
+from trtfarm.errors import FarmError
+
+commands = typer.Typer()
+token = typer.Typer(help="Make, list and revoke the tokens that open the server.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="Who or what holds it, such as ci.")]
+
+
+@commands.command()
+def serve(
+    host: Annotated[str, typer.Option(metavar="H", help="0.0.0.0 opens it to other machines.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="0 takes any free one.")] = 8000,
+    log_format: Annotated[str | None, typer.Option(metavar="text|json", help="Default: text.")] = None,
+) -> None:
+    """Serve the HTTP API, the dashboard and the metrics."""
+    try:
+        from trtfarm.server import app
+    except ModuleNotFoundError as error:
+        raise FarmError(f"the server needs {error.name}: pip install 'trtfarm[server]'") from None
+
+    if not host.strip():  # A socket would take it to mean every address.
+        raise FarmError("--host is empty. Give 127.0.0.1, or 0.0.0.0 to open the server to other machines")
+    with open_farm(service=True, log_format=log_format) as farm:
+        app.serve(farm._direct("serve"), host.strip(), port)
+
+
+@token.command()
+def create(
+    name: Name,
+    role: Annotated[str, typer.Option(metavar="read|submit|admin", help="Each holds those before it.")] = "submit",
+    json: Json = False,
+) -> None:
+    """Make a token, and show it this once."""
+    with open_farm() as farm:
+        made = farm.token_create(name, role=role)
+    if json:
+        print_json(made)
+        return
+    say(made.token)
+    say(f"That is the token {made.name}, with the role {made.role}. It will not be shown again.", err=True)
+
+
+@token.command("list")
+def list_tokens(json: Json = False) -> None:
+    """List tokens, with their roles and their last use."""
+    with open_farm() as farm:
+        found = farm.token_list()
+    if json:
+        print_json(found)
+        return
+    rows = [
+        (one.name, one.role, one.created_by, *map(_time, (one.created_at, one.last_used_at, one.revoked_at)))
+        for one in found.tokens
+    ]
+    header = ("NAME", "ROLE", "MADE BY", "MADE", "LAST USED", "REVOKED")
+    say(*(table(header, rows) if rows else ["No tokens. Make one with `trtfarm token create NAME`."]))
+
+
+@token.command()
+def revoke(name: Name, json: Json = False) -> None:
+    """Close the server to a token, at once."""
+    with open_farm() as farm:
+        gone = farm.token_revoke(name)
+    if json:
+        print_json(gone)
+    else:
+        say(f"Revoked the token {gone.name}.")
+
+
+def _time(time: datetime | None) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M}" if time else "-"

@@ -1,0 +1,87 @@
+"""The application, and running it."""
+
+import logging
+import socket
+import warnings
+from contextlib import closing, suppress
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+
+from trtfarm import __version__
+from trtfarm.client.direct import Direct
+from trtfarm.db import overview
+from trtfarm.errors import FarmError, Unavailable
+from trtfarm.server import api, metrics, problems
+from trtfarm.server.access import Farm
+from trtfarm.server.dashboard import pages, signin
+from trtfarm.server.gate import Gate
+
+_SHUTDOWN_SECONDS = 10
+_KEEP_ALIVE_SECONDS = 75  # Longer than clients and proxies keep a connection, so that they are the ones to close it.
+
+log = logging.getLogger("trtfarm.server")
+
+
+def create_app(direct: Direct) -> FastAPI:
+    # FastAPI hides this warning of pydantic's as it builds a route. Our models are built later, at their first use.
+    warnings.filterwarnings("ignore", "The 'alias' attribute with value")
+    app = FastAPI(
+        title="trtfarm",
+        summary="A build farm for TensorRT engines.",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.direct = direct
+    app.state.metrics = metrics.registry(direct.database)
+    app.add_middleware(Gate, direct=direct)
+    for kind in problems.EXPECTED:
+        app.add_exception_handler(kind, _answer_error)
+    app.get("/healthz", tags=["operations"])(health)
+    for router in (*api.ROUTERS, metrics.router, signin.router, pages.router):
+        app.include_router(router)
+    return app
+
+
+def health(farm: Farm) -> dict[str, str]:
+    """Whether the server can reach its database. It needs no token."""
+    try:
+        with farm.database.read() as conn:
+            overview.clock(conn)
+    except FarmError as error:
+        log.warning("%s", error)
+        raise Unavailable("the server cannot use its database") from None  # Anyone may ask, so no address is told.
+    return {"status": "ok"}
+
+
+def serve(direct: Direct, host: str, port: int) -> None:
+    """Answer requests until SIGTERM or SIGINT."""
+    config = uvicorn.Config(
+        create_app(direct),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    with closing(_listen(host, port)) as listener, suppress(KeyboardInterrupt):
+        log.info("The server is ready at http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
+        if not any(token.revoked_at is None for token in direct.tokens().tokens):
+            log.warning("No token can open it yet. Make one with `trtfarm token create NAME --role admin`")
+        uvicorn.Server(config).run([listener])
+
+
+async def _answer_error(request: Request, error: Exception) -> Response:
+    return problems.respond(request, error)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise FarmError(f"cannot listen on port {port} of {host}: {error.strerror}") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,91 @@
+"""Templates, and how they write numbers and times. Everything that a template shows is escaped."""
+
+import hashlib
+from base64 import b64encode
+from datetime import UTC, datetime
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2.filters import do_filesizeformat
+from markupsafe import Markup
+
+from trtfarm import __version__, digests
+from trtfarm.roles import Role
+from trtfarm.states import State
+from trtfarm.terminal import inert
+
+_HERE = Path(__file__).parent
+ASSETS = {name: (_HERE / "static" / name).read_bytes() for name in ("style.css", "live.js")}
+# The sign-in page holds the style sheet itself, so that nothing else need be open.
+STYLE_HASH = f"sha256-{b64encode(hashlib.sha256(ASSETS['style.css']).digest()).decode()}"
+
+
+def render(request: Request, template: str, **values: object) -> HTMLResponse:
+    caller = request.state.caller
+
+    def here(**changes: object) -> str:
+        """This page's address with other arguments. Any change starts its list from the top."""
+        arguments = {**request.query_params, "cursor": None, **changes}
+        return f"?{urlencode({key: value for key, value in arguments.items() if value})}"
+
+    def can(role: str) -> bool:
+        return bool(caller.role.holds(Role(role)))
+
+    page = _templates.get_template(template).render(values, request=request, caller=caller, here=here, can=can)
+    return HTMLResponse(page.encode(errors="replace"))
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= size * (1 if unit == "min" else 2):
+            return f"{seconds / size:.0f} {unit}"
+    return f"{max(seconds, 0):.{0 if seconds >= 10 else 1}f} s"
+
+
+def _age(time: datetime) -> float:
+    return (datetime.now(UTC) - time).total_seconds()
+
+
+def _ago(time: datetime) -> Markup:
+    words = "just now" if _age(time) < 60 else f"{_duration(_age(time))} ago"
+    return Markup('<time datetime="{0}" title="{1:%Y-%m-%d %H:%M:%S} UTC">{2}</time>').format(
+        time.isoformat(), time, words
+    )
+
+
+def _plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _visible(value: object) -> object:
+    """Characters that would reorder or hide the text around them are spelled out, as in a terminal."""
+    return inert(value, lines=True) if type(value) is str else value
+
+
+_templates = Environment(
+    loader=FileSystemLoader(_HERE / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_visible,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters.update(
+    age=_age,
+    ago=_ago,
+    duration=_duration,
+    number="{:,}".format,
+    plural=_plural,
+    size=lambda count: do_filesizeformat(count, binary=True).replace("Bytes", "B"),
+)
+_templates.globals.update(
+    STATES=list(State),
+    STYLE=Markup(ASSETS["style.css"].decode()),
+    ICON=f"data:image/svg+xml,{quote((_HERE / 'static' / 'icon.svg').read_text())}",
+    VERSION=__version__,
+    ASSET_VERSION=digests.of_bytes(b"".join(ASSETS.values()))[-12:],
+)

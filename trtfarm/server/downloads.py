@@ -1,0 +1,63 @@
+"""Sending a stored file: streamed, with its digest as ETag, and in ranges."""
+
+import re
+from itertools import chain
+from typing import Any
+from urllib.parse import quote
+
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
+from sqlalchemy import select
+
+from trtfarm.db import blobs
+from trtfarm.db.database import Database
+from trtfarm.db.schema.blobs import blobs as stored
+from trtfarm.errors import NotFound
+from trtfarm.server.problems import Problem
+
+OCTETS = "application/octet-stream"
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {"description": "The file.", "content": {OCTETS: {}}},
+    206: {"description": "The part that `Range` asked for.", "content": {OCTETS: {}}},
+    304: {"description": "`If-None-Match` holds the file's digest."},
+}
+
+
+def send(request: Request, database: Database, digest: str, name: str | None = None) -> Response:
+    """With the `name` of its model, a browser saves the file as NAME.plan."""
+    with database.read() as conn:
+        size = conn.scalar(select(stored.c.bytes).where(stored.c.digest == digest))
+    if size is None:
+        raise NotFound(f"the farm holds nothing with the digest {digest}")
+    etag = f'"{digest}"'
+    headers = {"ETag": etag, "Accept-Ranges": "bytes", "Cache-Control": "private, no-cache, no-transform"}
+    if name:
+        headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{quote(name.replace('/', '_'), safe='')}.plan"
+    if {etag, "*"} & {tag.strip().removeprefix("W/") for tag in request.headers.get("if-none-match", "").split(",")}:
+        return Response(status_code=304, headers=headers)
+
+    part = _range(request.headers.get("range", ""), size) if request.headers.get("if-range", etag) == etag else None
+    start, stop = part or (0, size)
+    headers["Content-Length"] = str(stop - start)
+    if part:
+        headers["Content-Range"] = f"bytes {start}-{stop - 1}/{size}"
+    if request.method == "HEAD":
+        return Response(None, 206 if part else 200, headers, OCTETS)
+    # The first chunk is read now, while damage can still be told as an error. A client whose download breaks off
+    # at a later one asks for the rest, and is told then.
+    chunks = blobs.read(database, digest, start, stop)
+    return StreamingResponse(chain([next(chunks, b"")], chunks), 206 if part else 200, headers, OCTETS)
+
+
+def _range(header: str, size: int) -> tuple[int, int] | None:
+    """None means the whole file, which is how RFC 9110 lets a server answer several ranges or a malformed one."""
+    found = re.fullmatch(r"bytes=([0-9]{0,19})-([0-9]{0,19})", header.strip().lower())
+    if not found or not any(found.groups()):
+        return None
+    first, last = found.groups()
+    if first and last and int(last) < int(first):
+        return None
+    start = int(first) if first else max(size - int(last), 0)
+    if start >= size:
+        raise Problem("bad-range", f"the file has {size:,} bytes", {"Content-Range": f"bytes */{size}"})
+    return start, min(int(last) + 1, size) if first and last else size
