@@ -1,6 +1,8 @@
 """Templates, and how they write numbers and times. Everything that a template shows is escaped."""
 
 import hashlib
+import json
+import re
 from base64 import b64encode
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,7 +12,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from jinja2.filters import do_filesizeformat
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from trtfarm import __version__, digests
 from trtfarm.roles import Role
@@ -34,7 +36,7 @@ def render(request: Request, template: str, **values: object) -> HTMLResponse:
     def can(role: str) -> bool:
         return bool(caller.role.holds(Role(role)))
 
-    page = _templates.get_template(template).render(values, request=request, caller=caller, here=here, can=can)
+    page = _templates.get_template(template).render(values, request=request, who=caller, here=here, can=can)
     return HTMLResponse(page.encode(errors="replace"))
 
 
@@ -60,6 +62,11 @@ def _plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def _ticks(text: str) -> Markup:
+    """Messages put commands between backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(inert(text, lines=True)))))
+
+
 def _visible(value: object) -> object:
     """Characters that would reorder or hide the text around them are spelled out, as in a terminal."""
     return inert(value, lines=True) if type(value) is str else value
@@ -78,6 +85,8 @@ _templates.filters.update(
     age=_age,
     ago=_ago,
     duration=_duration,
+    json=json.dumps,
+    ticks=_ticks,
     number="{:,}".format,
     plural=_plural,
     size=lambda count: do_filesizeformat(count, binary=True).replace("Bytes", "B"),

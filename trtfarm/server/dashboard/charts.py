@@ -1,0 +1,32 @@
+"""The geometry of the fleet's two charts. Each is drawn in a box of one unit per step by 100, which the page stretches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from trtfarm.db.overview import Step
+
+
+@dataclass(frozen=True)
+class History:
+    steps: Sequence[Step]
+    seconds: float
+
+    @cached_property
+    def depth_top(self) -> int:
+        return _round_up(max(step.unfinished for step in self.steps))
+
+    @cached_property
+    def ended_top(self) -> int:
+        return _round_up(max(step.succeeded + step.not_built for step in self.steps))
+
+    @property
+    def depth_line(self) -> str:
+        heights = [100 - 100 * step.unfinished / self.depth_top for step in self.steps]
+        return " ".join(f"{x},{y:.1f}" for x, y in enumerate([heights[0], *heights]))
+
+
+def _round_up(value: int) -> int:
+    """The top of an axis: a round number whose half is a whole one."""
+    unit: int = 10 ** (len(str(max(value - 1, 1))) - 1)
+    return next(digit * unit for digit in (2, 4, 6, 8, 10) if digit * unit >= value)
