@@ -1,0 +1,254 @@
+"""RNN, GRU and LSTM.
+
+The inputs of all time steps are projected before the loop, and both directions share one loop. Inside it, every
+tensor is `[directions, batch, features]`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from trtfarm.importer.errors import Invalid
+from trtfarm.importer.ops import activations as named
+from trtfarm.importer.registry import op
+from trtfarm.importer.signature import Floats, Outputs, Strings, invalid_attribute
+from trtfarm.importer.tensor import INT64, Size, Tensor, arange, concat, control, full, is_static, stack, where
+from trtfarm.importer.tensor.control import Trip
+
+Direction = Literal["forward", "reverse", "bidirectional"]
+Activation = Callable[[Tensor], Tensor]
+Cell = Callable[..., Sequence[Tensor]]
+"""From one step's projected input and the state, to the next state. The hidden state comes first."""
+
+# Each function, and how many of alpha and beta it takes.
+_ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], int]] = {
+    "relu": (named.relu, 0),
+    "tanh": (named.tanh, 0),
+    "sigmoid": (named.sigmoid, 0),
+    "softsign": (named.softsign, 0),
+    "softplus": (named.softplus, 0),
+    "leakyrelu": (named.leaky_relu, 1),
+    "thresholdedrelu": (named.thresholded_relu, 1),
+    "elu": (named.elu, 1),
+    "affine": (named.affine, 2),
+    "scaledtanh": (named.scaled_tanh, 2),
+    "hardsigmoid": (named.hard_sigmoid, 2),
+}
+
+
+@dataclass
+class _Layer:
+    x: Tensor
+    weights: Tensor
+    recurrence: Tensor
+    lengths: Tensor | None
+    gates: int
+    direction: Direction
+    hidden_size: int | None
+    batch_first: bool
+    clip: float | None
+
+    def __post_init__(self) -> None:
+        if not self.x.rank == self.weights.rank == self.recurrence.rank == 3:
+            raise Invalid("Its input and its weights must each have three dimensions.")
+        self.backwards = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}[self.direction]
+        self.size = self.recurrence.shape[2] if self.hidden_size is None else self.hidden_size
+        self.x = self.x.swapaxes(0, 1) if self.batch_first else self.x
+        self.weights = self.fitted(self.weights, "weights", self.gates * self.size, self.weights.shape[2])
+        self.recurrence = self.fitted(self.recurrence, "recurrence weights", self.gates * self.size, self.size)
+
+    def fitted(self, x: Tensor, what: str, *sizes: Size) -> Tensor:
+        """Check a tensor that has one part for each direction, and fix what is dynamic in its shape."""
+        shape = [len(self.backwards), *sizes]
+        if x.rank != len(shape) or any(a != b and is_static([a, b]) for a, b in zip(x.shape, shape, strict=True)):
+            raise Invalid(f"The shape of its {what} is {list(x.shape)}, and must be {shape}.")
+        return x.reshape(shape)
+
+    def biases(self, bias: Tensor | None) -> list[Tensor]:
+        """Those of the input and of the recurrence."""
+        width = self.gates * self.size
+        if bias is None:
+            return [full([], 0, self.x.dtype)] * 2
+        return self.fitted(bias, "bias", 2 * width)[:, None].split([width] * 2, 2)
+
+    def split(self, x: Tensor, count: int) -> list[Tensor]:
+        return x.split([self.size] * count, -1)
+
+    def clipped(self, x: Tensor) -> Tensor:
+        return x if self.clip is None else x.clip(-self.clip, self.clip)
+
+    def activations(self, defaults: Strings, given: Strings | None, alphas: Floats, betas: Floats) -> list[Activation]:
+        """One for each role, which serves every direction."""
+        roles, names = len(defaults), given or defaults * len(self.backwards)
+        # RNN's own default lists two, whatever the direction.
+        names = names[:1] if roles == len(self.backwards) == 1 and len(names) == 2 else names
+        if len(names) != roles * len(self.backwards):
+            raise invalid_attribute("activations", f"has {len(names)} names, and needs {roles * len(self.backwards)}")
+        left, chosen = {"alpha": list(alphas), "beta": list(betas)}, []
+        for name in names:
+            if name.lower() not in _ACTIVATIONS:
+                raise invalid_attribute("activations", f'names "{name}", which is no activation of a recurrent layer')
+            function, count = _ACTIVATIONS[name.lower()]
+            chosen.append(partial(function, **{key: left[key].pop(0) for key in list(left)[:count] if left[key]}))
+        return [partial(_by_direction, chosen[role::roles]) for role in range(roles)]
+
+    def run(
+        self, cell: Cell, bias: Tensor, initial: Sequence[Tensor | None], used: Outputs
+    ) -> tuple[Tensor | None, ...]:
+        """The hidden state of every step, and then each part of the last state."""
+        steps, batch, _ = self.x.shape
+        projected = self.x.reshape([1, steps * batch, self.x.shape[2]]) @ self.weights.swapaxes(1, 2) + bias
+        over = [self._in_step_order(projected.reshape([len(self.backwards), steps, batch, self.gates * self.size]))]
+        if self.lengths is not None:
+            lengths = self.lengths.cast(INT64).reshape([batch, 1])
+            live = arange(steps)[:, None, None] < lengths
+            over.append(self._in_step_order(stack([live] * len(self.backwards), 0)))
+
+        def step(_trip: Tensor, state: list[Tensor], items: list[Tensor]) -> Trip:
+            after = cell(items[0], *state)
+            output = after[0]
+            if self.lengths is not None:
+                after = [where(items[1], new, old) for new, old in zip(after, state, strict=True)]
+                output = where(items[1], output, 0)
+            return Trip(after, [output] if used[0] else [])
+
+        last, stacked = control.loop(step, [self._start(x) for x in initial], steps, over=over)
+        if self.lengths is not None:
+            last = [where(lengths > 0, x, 0) for x in last]  # As in ONNX Runtime.
+        y = self._in_step_order(stacked[0].swapaxes(0, 1)) if stacked else None
+        if self.batch_first:
+            return None if y is None else y.moveaxis(2, 0), *(x.swapaxes(0, 1) for x in last)
+        return y, *last
+
+    def _start(self, x: Tensor | None) -> Tensor:
+        batch = self.x.shape[1]
+        if x is None:
+            return full([len(self.backwards), batch, self.size], 0, self.x.dtype)
+        return self.fitted(x.swapaxes(0, 1) if self.batch_first else x, "initial state", batch, self.size)
+
+    def _in_step_order(self, x: Tensor) -> Tensor:
+        """Swap the leading axes of directions and time, and turn time round where a direction runs backwards."""
+        x = x.swapaxes(0, 1)
+        return concat([x[:: -1 if turned else 1, i : i + 1] for i, turned in enumerate(self.backwards)], 1)
+
+
+def _by_direction(functions: Sequence[partial[Tensor]], x: Tensor) -> Tensor:
+    if all((f.func, f.keywords) == (functions[0].func, functions[0].keywords) for f in functions):
+        return functions[0](x)
+    return concat([function(x[index : index + 1]) for index, function in enumerate(functions)], 0)
+
+
+@op("RNN", precision="reduced")
+def rnn(
+    x: Tensor,
+    weights: Tensor,
+    recurrence: Tensor,
+    bias: Tensor | None = None,
+    sequence_lens: Tensor | None = None,
+    initial_h: Tensor | None = None,
+    /,
+    *,
+    activation_alpha: Floats = (),
+    activation_beta: Floats = (),
+    activations: Strings = ("Tanh", "Tanh"),
+    clip: float | None = None,
+    direction: Direction = "forward",
+    hidden_size: int | None = None,
+    layout: bool = False,
+    output_sequence: bool = False,
+    outputs: Outputs,
+) -> tuple[Tensor | None, ...]:
+    """Before opset 7, `output_sequence` only said whether the first output may be left out."""
+    layer = _Layer(x, weights, recurrence, sequence_lens, 1, direction, hidden_size, layout, clip)
+    (f,) = layer.activations(("Tanh",), activations, activation_alpha, activation_beta)
+    input_bias, state_bias = layer.biases(bias)
+
+    def cell(projected: Tensor, h: Tensor) -> list[Tensor]:
+        return [f(layer.clipped(projected + h @ layer.recurrence.swapaxes(1, 2)))]
+
+    return layer.run(cell, input_bias + state_bias, [initial_h], outputs)
+
+
+@op("GRU", precision="reduced")
+def gru(
+    x: Tensor,
+    weights: Tensor,
+    recurrence: Tensor,
+    bias: Tensor | None = None,
+    sequence_lens: Tensor | None = None,
+    initial_h: Tensor | None = None,
+    /,
+    *,
+    activation_alpha: Floats = (),
+    activation_beta: Floats = (),
+    activations: Strings | None = None,
+    clip: float | None = None,
+    direction: Direction = "forward",
+    hidden_size: int | None = None,
+    layout: bool = False,
+    linear_before_reset: bool = False,
+    output_sequence: bool = False,
+    outputs: Outputs,
+) -> tuple[Tensor | None, ...]:
+    layer = _Layer(x, weights, recurrence, sequence_lens, 3, direction, hidden_size, layout, clip)
+    f, g = layer.activations(("Sigmoid", "Tanh"), activations, activation_alpha, activation_beta)
+    input_bias, state_bias = layer.biases(bias)
+    widths = [2 * layer.size, layer.size]
+
+    def cell(projected: Tensor, h: Tensor) -> list[Tensor]:
+        x_gates, x_new = projected.split(widths, 2)
+        if linear_before_reset:
+            h_gates, h_new = (h @ layer.recurrence.swapaxes(1, 2) + state_bias).split(widths, 2)
+            update, reset = layer.split(f(layer.clipped(x_gates + h_gates)), 2)
+            h_new = reset * h_new
+        else:
+            for_gates, for_new = (part.swapaxes(1, 2) for part in layer.recurrence.split(widths, 1))
+            update, reset = layer.split(f(layer.clipped(x_gates + h @ for_gates)), 2)
+            h_new = (reset * h) @ for_new
+        return [(1 - update) * g(layer.clipped(x_new + h_new)) + update * h]
+
+    return layer.run(cell, input_bias if linear_before_reset else input_bias + state_bias, [initial_h], outputs)
+
+
+@op("LSTM", precision="reduced")
+def lstm(
+    x: Tensor,
+    weights: Tensor,
+    recurrence: Tensor,
+    bias: Tensor | None = None,
+    sequence_lens: Tensor | None = None,
+    initial_h: Tensor | None = None,
+    initial_c: Tensor | None = None,
+    peepholes: Tensor | None = None,
+    /,
+    *,
+    activation_alpha: Floats = (),
+    activation_beta: Floats = (),
+    activations: Strings | None = None,
+    clip: float | None = None,
+    direction: Direction = "forward",
+    hidden_size: int | None = None,
+    input_forget: bool = False,
+    layout: bool = False,
+    output_sequence: bool = False,
+    outputs: Outputs,
+) -> tuple[Tensor | None, ...]:
+    layer = _Layer(x, weights, recurrence, sequence_lens, 4, direction, hidden_size, layout, clip)
+    f, g, h = layer.activations(("Sigmoid", "Tanh", "Tanh"), activations, activation_alpha, activation_beta)
+    input_bias, state_bias = layer.biases(bias)
+    peeps = None if peepholes is None else layer.split(layer.fitted(peepholes, "peepholes", 3 * layer.size)[:, None], 3)
+
+    def cell(projected: Tensor, hidden: Tensor, memory: Tensor) -> list[Tensor]:
+        sums = layer.split(projected + hidden @ layer.recurrence.swapaxes(1, 2), 4)
+
+        def gate(index: int, seen: Tensor) -> Tensor:
+            """ONNX orders them as input, output and forget."""
+            return f(layer.clipped(sums[index] if peeps is None else sums[index] + peeps[index] * seen))
+
+        admit = gate(0, memory)
+        keep = 1 - admit if input_forget else gate(2, memory)
+        memory = keep * memory + admit * g(layer.clipped(sums[3]))
+        return [gate(1, memory) * h(memory), memory]
+
+    return layer.run(cell, input_bias + state_bias, [initial_h, initial_c], outputs)

@@ -1,0 +1,249 @@
+"""Conditionals and loops that run in the engine.
+
+The functions that are passed in are called while the network is built, and may read any tensor from outside.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trtfarm.diagnostics import Code
+from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.importer.tensor import dims, regions, values
+from trtfarm.importer.tensor.core import Tensor
+from trtfarm.importer.tensor.dims import Dim, Size
+from trtfarm.importer.tensor.dtypes import BOOL, FROM_TRT, INT32, INT64
+from trtfarm.importer.tensor.elementwise import where
+from trtfarm.importer.tensor.network import Handle, current
+from trtfarm.importer.tensor.regions import Region
+from trtfarm.importer.tensorrt import trt
+
+Branch = Callable[[], Sequence[Tensor]]
+
+# A loop that may stop early has room for this many trips at most. Past that, it runs once more to count them.
+_MAX_RESERVED_TRIPS = 1 << 16
+_MAX_SIZES = 2 * values.MAX_RANK
+
+
+class Trip(NamedTuple):
+    """What one trip of a loop gives."""
+
+    state: Sequence[Tensor]
+    outputs: Sequence[Tensor] = ()
+    again: Tensor | None = None
+
+
+Step = Callable[[Tensor, list[Tensor], list[Tensor]], Trip]
+"""It takes the trip's number, the state, and one item of each tensor that the loop runs over."""
+
+
+def truth(condition: Tensor) -> bool | None:
+    """A condition's value, if it is known at build time."""
+    if condition.dtype != BOOL or (isinstance(condition.size, int) and condition.size != 1):
+        raise Invalid(f"Its condition is {condition}, and must be one bool.")
+    return None if condition.value is None else bool(condition.value.item())
+
+
+def measured(count: Tensor) -> Size:
+    """An integer that is not negative, as a size that the engine finds while it runs."""
+    flat = count.reshape([1])
+    if flat.known is None and not regions.is_enclosed():
+        # Shapes cannot be computed with a running sum, so the inputs behind it do not become shape tensors.
+        flat = flat.cumsum(0)
+    return flat.sizes()[0]
+
+
+def conditional(condition: Tensor, then: Branch, otherwise: Branch) -> list[Tensor]:
+    """The tensors of one branch or the other. A condition that is known at build time calls only one."""
+    if (known := truth(condition)) is not None:
+        return list(then() if known else otherwise())
+    network, condition = current(), condition.reshape(())
+
+    @cache
+    def construct() -> Any:
+        with network.inside(outside):
+            made = network.definition.add_if_conditional()
+            network.adopt("condition", made.set_condition(condition.handle))
+        return made
+
+    @cache
+    def capture(handle: Handle) -> Handle:
+        # Arithmetic on sizes must stay outside. All that depends on another tensor runs only in its branch.
+        return handle if _may_hold_sizes(handle) else network.adopt("if", construct().add_input(handle)).get_output(0)
+
+    outside = network.scope
+    scopes = [Region(network.definition, outside, capture) for _ in range(2)]
+    first = network.definition.num_layers
+    sides = []
+    for scope, branch in zip(scopes, (then, otherwise), strict=True):
+        with network.inside(scope):
+            sides.append(branch())
+
+    def join(a: Tensor, b: Tensor) -> Tensor:
+        if a.shape == b.shape and _is_known_outside(a) and _is_known_outside(b):
+            return where(condition, a, b)
+        shape = [p if p == q else None for p, q in zip(*map(regions.visible_sizes, (a.shape, b.shape)), strict=True)]
+        handles = []
+        for scope, x in zip(scopes, (a, b), strict=True):
+            with network.inside(scope):
+                handles.append(x.handle)
+        result = values.from_handle(network.adopt("if", construct().add_output(*handles)).get_output(0), a.dtype, shape)
+        result.unbounded = a.unbounded or b.unbounded
+        return result
+
+    _check_branches(*sides)
+    results = [join(a, b) for a, b in zip(*sides, strict=True)]
+    regions.check_sizes(first)
+    return results
+
+
+def _may_hold_sizes(handle: Handle) -> bool:
+    shape = tuple(handle.shape)
+    return FROM_TRT[handle.dtype] in (INT32, INT64) and len(shape) <= 1 and all(0 <= n <= _MAX_SIZES for n in shape)
+
+
+def _is_known_outside(x: Tensor) -> bool:
+    return x.value is not None or (x.known is not None and all(map(regions.is_visible, x.known.flat)))
+
+
+def _check_branches(then: Sequence[Tensor], otherwise: Sequence[Tensor]) -> None:
+    for a, b in zip(then, otherwise, strict=True):
+        if a.dtype != b.dtype:
+            raise Invalid(f"Its branches give different types: {a} and {b}.")
+        if a.rank != b.rank:
+            raise Unsupported(
+                f"Its branches give {a} and {b}, and its condition is known only at run time. "
+                "A tensor in TensorRT has one number of dimensions.",
+                "If the condition tests a dynamic size, fix that size with --shapes. "
+                "Otherwise reshape both results to one rank inside the branches.",
+                Code.DYNAMIC_SHAPE,
+            )
+        if a.shape != b.shape:
+            regions.require_top_level(f"Its branches give {a} and {b}, so the shape of its output")
+
+
+def loop(
+    step: Step,
+    state: Sequence[Tensor],
+    count: Size | Tensor | None = None,
+    *,
+    over: Sequence[Tensor] = (),
+    start: Tensor | None = None,
+) -> tuple[list[Tensor], list[Tensor]]:
+    """Run `step` up to `count` times, if `start` is true, and until a trip's `again` is false.
+
+    Returns the last state, and each output of the trips stacked along a new first axis. The state keeps its shapes.
+    """
+    network = current()
+    if isinstance(count, Tensor):
+        count = count.reshape(()).cast(INT64)
+        count = count.sizes()[0] if count.known is not None else count.clip(0)
+    count = dims.greatest(count, 0) if isinstance(count, int | Dim) else count
+    construct, first = network.definition.add_loop(), network.definition.num_layers
+    body = Region(network.definition, network.scope, repeats=True)
+    counter, *carried = (_Recurrence(construct, body, x) for x in (values.constant(0), *state))
+    items = [_iterate(construct, body, x) for x in over]
+    with network.inside(body):
+        trip = step(counter.now, [recurrence.now for recurrence in carried], items)
+        for recurrence, x in zip([counter, *carried], [counter.now + 1, *trip.state], strict=True):
+            recurrence.update(x)
+        outputs = [x.handle for x in trip.outputs]
+    regions.check_sizes(first)
+
+    length: Size | None
+    stops_early = count is None or any(x is not None and not truth(x) for x in (start, trip.again))
+    if stops_early:
+        _limit_by_condition(construct, body, counter, count, start, trip.again)
+        length = count if isinstance(count, Dim) or (isinstance(count, int) and count <= _MAX_RESERVED_TRIPS) else None
+    else:
+        assert count is not None
+        length = (measured(count) if outputs else None) if isinstance(count, Tensor) else count
+        limit = count if length is None else values.from_sizes(length)
+        network.adopt("loop", construct.add_trip_limit(values.lift(limit, INT64).handle, trt.TripLimit.COUNT))
+
+    if not outputs:
+        return [recurrence.last() for recurrence in carried], []
+    if stops_early:
+        regions.require_top_level("The length of what its loop collects")
+    if length is None:
+        return loop(lambda *given: step(*given)._replace(again=None), state, counter.last(), over=over)
+    stacked = [_collect(construct, handle, x, length) for handle, x in zip(outputs, trip.outputs, strict=True)]
+    if stops_early:
+        trips = measured(counter.last())
+        stacked = [x.narrow(0, 0, trips) for x in stacked]
+    return [recurrence.last() for recurrence in carried], stacked
+
+
+class _Recurrence:
+    def __init__(self, construct: Any, body: Region, initial: Tensor) -> None:
+        network = current()
+        self.construct, self.initial, self.unbounded = construct, initial, initial.unbounded
+        self.layer = network.adopt("loop", construct.add_recurrence(initial.handle))
+        with network.inside(body):
+            self.now = self._wrap(self.layer.get_output(0))
+
+    def _wrap(self, handle: Handle) -> Tensor:
+        x = values.from_handle(handle, self.initial.dtype, self.initial.shape)
+        x.unbounded = self.unbounded
+        return x
+
+    def update(self, x: Tensor) -> None:
+        if x.dtype != self.now.dtype:
+            raise Invalid(f"Its state changes type, from {self.now} to {x}.")
+        # Where two dynamic sizes may be equal, the engine checks that they are.
+        if x.rank != self.now.rank or any(map(_differ, x.shape, self.now.shape)):
+            raise Unsupported(
+                f"Its state changes shape from {self.now} to {x}, and a loop in TensorRT keeps its shapes.",
+                "Make the trip count a constant and drop the condition, so that it can be unrolled. "
+                "Or start the state at its full size, and fill it with ScatterND.",
+                Code.DYNAMIC_SHAPE,
+            )
+        self.unbounded |= x.unbounded
+        self.layer.set_input(1, x.handle)
+
+    def last(self) -> Tensor:
+        layer = self.construct.add_loop_output(self.layer.get_output(0), trt.LoopOutput.LAST_VALUE)
+        return self._wrap(current().adopt("loop", layer).get_output(0))
+
+
+def _differ(a: Size, b: Size) -> bool:
+    return a != b and (dims.nonnegative(a - b) or dims.nonnegative(b - a))
+
+
+def _iterate(construct: Any, body: Region, x: Tensor) -> Tensor:
+    network = current()
+    handle = network.adopt("loop", construct.add_iterator(x.handle)).get_output(0)
+    with network.inside(body):
+        item = values.from_handle(handle, x.dtype, x.shape[1:])
+    item.unbounded = x.unbounded
+    return item
+
+
+def _limit_by_condition(
+    construct: Any,
+    body: Region,
+    counter: _Recurrence,
+    count: Size | Tensor | None,
+    start: Tensor | None,
+    again: Tensor | None,
+) -> None:
+    network, yes = current(), values.constant(np.True_)
+    if count is None and (again is None or truth(again)):
+        raise Invalid("It has no trip count, and its condition never becomes false.")
+    going = _Recurrence(construct, body, yes if start is None else start.reshape(()))
+    with network.inside(body):
+        going.update(yes if again is None else again.reshape(()))
+        # The builder fails on a loop that has both kinds of limit.
+        proceed = going.now if count is None else going.now & (counter.now < count)
+        network.adopt("loop", construct.add_trip_limit(proceed.handle, trt.TripLimit.WHILE))
+
+
+def _collect(construct: Any, handle: Handle, item: Tensor, length: Size) -> Tensor:
+    values.check_rank(item.rank + 1)
+    inputs = {1: values.from_sizes(length).handle}
+    layer = current().adopt("loop", construct.add_loop_output(handle, trt.LoopOutput.CONCATENATE, 0), inputs)
+    stacked = values.from_handle(layer.get_output(0), item.dtype, [length, *regions.visible_sizes(item.shape)])
+    stacked.unbounded = item.unbounded
+    return stacked
