@@ -1,0 +1,189 @@
+"""Operators on small codes that are packed into bytes or words."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from onnx import AttributeProto, helper
+from onnx.reference import ReferenceEvaluator
+from onnx_ir import DataType
+
+from trtfarm.diagnostics import Code
+from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.importer.registry import op
+from trtfarm.importer.signature import Ints, Sizes, Static, invalid_attribute
+from trtfarm.importer.tensor import (
+    FLOAT,
+    INT64,
+    Array,
+    Tensor,
+    ceil_div,
+    constant,
+    full_precision,
+    product,
+    reinterpret,
+)
+from trtfarm.importer.tensor.quantization import INT4, INT8, UINT8, Grid, dequantize, warn_of_floats
+from trtfarm.importer.tensor.values import check_constant_size
+
+
+def _code(bits: int | None, radix: int | None, group_size: int | None) -> tuple[int, int, int]:
+    """The radix, the codes in a group, and the bits that a group takes."""
+    if bits is not None and radix is None and group_size is None and 1 <= bits <= 8:
+        return 2**bits, 1, bits
+    if (
+        bits is None
+        and radix
+        and group_size
+        and 2 <= radix <= 256
+        and 0 < group_size < 63
+        and radix**group_size < 2**63
+    ):
+        return radix, group_size, (radix**group_size - 1).bit_length()
+    raise Invalid(
+        "It needs either 1 to 8 bits, or a radix and a group size within their limits.", Code.INVALID_ATTRIBUTE
+    )
+
+
+def _digits(x: Tensor, base: int, count: int) -> Tensor:
+    """Replace each number on the last axis by its digits, the lowest first."""
+    if count == 1:
+        return x
+    digits = x.unsqueeze(-1) // constant([base**i for i in range(count)]) % base
+    return digits.reshape((*x.shape[:-1], x.shape[-1] * count))
+
+
+def _numbers(digits: Tensor, base: int, count: int) -> Tensor:
+    """The reverse of `_digits`. Missing digits at the end are zeros."""
+    length = ceil_div(digits.shape[-1], count)
+    groups = digits.pad([0], [length * count - digits.shape[-1]]).reshape((*digits.shape[:-1], length, count))
+    return (groups * constant([base**i for i in range(count)])).sum(-1)
+
+
+def _regrouped(x: Tensor, old: int, new: int) -> Tensor:
+    """Cut a row of numbers of `old` bits into numbers of `new` bits."""
+    common = math.gcd(old, new)
+    return _numbers(_digits(x, 2**common, old // common), 2**common, new // common)
+
+
+@op("Pack", since=29)
+def pack(
+    x: Tensor,
+    /,
+    *,
+    axis: int = -1,
+    bits: int | None = None,
+    group_size: int | None = None,
+    output_type: DataType = UINT8,
+    radix: int | None = None,
+) -> Tensor:
+    if output_type not in (UINT8, DataType.UINT32):
+        raise invalid_attribute("output_type", "must be uint8 or uint32")
+    base, count, width = _code(bits, radix, group_size)
+    groups = _numbers(x.cast(INT64).moveaxis(axis, -1), base, count)
+    return reinterpret(_regrouped(groups, width, output_type.bitwidth).moveaxis(-1, axis), output_type)
+
+
+@op("Unpack", since=29)
+def unpack(
+    x: Tensor,
+    length: Sizes,
+    /,
+    *,
+    axis: int = -1,
+    bits: int | None = None,
+    group_size: int | None = None,
+    radix: int | None = None,
+) -> Tensor:
+    base, count, width = _code(bits, radix, group_size)
+    groups = _regrouped(x.cast(INT64).moveaxis(axis, -1), x.dtype.bitwidth, width)
+    return reinterpret(_digits(groups, base, count).narrow(-1, 0, length[0]).moveaxis(-1, axis), UINT8)
+
+
+@op("DequantizePacked", since=29, precision="full", limits="The bytes must be a constant, and become plain floats.")
+def dequantize_packed(data: Static[Array], /, *, format: str, shape: Ints, output_dtype: DataType = FLOAT) -> Tensor:
+    """The formats and their codebooks come with the onnx package."""
+    check_constant_size(shape, FLOAT)
+    node = helper.make_node("DequantizePacked", ["x"], ["y"], format=format, output_dtype=int(output_dtype))
+    node.attribute.append(helper.make_attribute("shape", shape, attr_type=AttributeProto.INTS))
+    try:
+        (weights,) = ReferenceEvaluator(node).run(None, {"x": data})
+    except ValueError as error:
+        raise Invalid(f"Its bytes cannot be decoded: {error}") from None
+    warn_of_floats("GGUF blocks")
+    return constant(weights, output_dtype)
+
+
+def _codes(packed: Array, bits: int, rows: int, columns: int) -> Array:
+    """A matrix of codes, from bytes that hold each row with its lowest bits first."""
+    if packed.dtype != np.uint8 or packed.size != rows * ceil_div(columns * bits, 8):
+        raise Invalid(
+            f"{packed.size} elements of {packed.dtype} do not hold {rows} rows of {columns} {bits}-bit codes."
+        )
+    if 8 % bits:
+        single = np.unpackbits(packed.reshape(rows, -1), axis=1, count=columns * bits, bitorder="little")
+        return np.packbits(single.reshape(rows, columns, bits), axis=2, bitorder="little")[..., 0]
+    codes = packed.reshape(rows, -1, 1) >> np.arange(0, 8, bits, dtype=np.uint8) & 2**bits - 1
+    return codes.reshape(rows, -1)[:, :columns]
+
+
+def _symmetric(codes: Array, scales: Array, zeros: Array, bits: int) -> tuple[Array, Array, Array]:
+    """`(codes - zeros) * scales` as `levels * steps + shifts`, with signed levels and positive steps.
+
+    The last axis of `codes` is one block. A block with a negative scale is mirrored.
+    """
+    middle = 2 ** (bits - 1)
+    levels = (codes - np.uint8(middle)).view(np.int8)
+    levels = np.where(scales[..., None] < 0, ~levels, levels) * (scales[..., None] != 0)
+    return levels, np.where(scales == 0, 1, abs(scales)), (middle - (scales < 0) - zeros).astype(np.float32) * scales
+
+
+@op("com.microsoft::MatMulNBits", precision="reduced", limits="Constant weights, with no `g_idx` that reorders them.")
+def matmul_n_bits(
+    a: Tensor,
+    weights: Static[Array],
+    scales: Static[Array],
+    zero_points: Static[Array] | None = None,
+    group_indices: Static[Array] | None = None,
+    bias: Tensor | None = None,
+    /,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    bits: Literal[2, 3, 4, 5, 6, 7, 8] = 4,
+    accuracy_level: int = 0,
+    weight_prepacked: int = 0,
+) -> Tensor:
+    """`accuracy_level` only permits less accuracy than this has."""
+    if min(K, N, block_size) < 1 or scales.size != N * -(-K // block_size):
+        raise Invalid(f"{scales.size} scales do not fit a matrix of {N} by {K} in blocks of {block_size}.")
+    blocks = scales.size // N
+    if weight_prepacked or (group_indices is not None and (group_indices[:K] != np.arange(K) // block_size).any()):
+        raise Unsupported(
+            "Its weights are reordered, and TensorRT dequantizes only runs of neighbours.",
+            "Quantize the model again without activation ordering or prepacking.",
+        )
+    if zero_points is None:
+        zeros = np.full((N, blocks), 2 ** (bits - 1))
+    else:
+        zeros = (
+            _codes(zero_points, bits, N, blocks) if zero_points.dtype == np.uint8 else zero_points.reshape(N, blocks)
+        )
+    codes = _codes(weights, bits, N, blocks * block_size).reshape(N, blocks, block_size)
+    levels, steps, shifts = _symmetric(
+        codes, scales.reshape(N, blocks).astype(np.float32), zeros.astype(np.float32), bits
+    )
+
+    # TensorRT fuses the weights into a product of plain matrices. Zero points become a second, small product.
+    rows = product(a.shape[:-1])
+    x = a.reshape((rows, K)).pad([0], [blocks * block_size - K])
+    grid = Grid(constant(steps.T, a.dtype), None, 0, block_size)
+    y = x @ dequantize(constant(levels.reshape(N, -1).T, INT4 if bits <= 4 else INT8), grid, a.dtype)
+    if shifts.any():
+        with full_precision():
+            sums = x.cast(FLOAT).reshape((rows, blocks, block_size)).sum(2)
+            correction = sums @ constant(shifts.T, FLOAT)
+        y = y + correction.cast(a.dtype)
+    y = y.reshape((*a.shape[:-1], N))
+    return y if bias is None else y + bias

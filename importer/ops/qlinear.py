@@ -1,0 +1,373 @@
+"""Operators on quantized tensors, ONNX's and ONNX Runtime's.
+
+A QLinear operator is its float operator between dequantize and quantize layers, which TensorRT fuses.
+"""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
+
+from trtfarm.importer.errors import Invalid
+from trtfarm.importer.ops.activations import leaky_relu
+from trtfarm.importer.ops.convolution import conv
+from trtfarm.importer.ops.matrices import gemm
+from trtfarm.importer.ops.pooling import average_pool, global_average_pool
+from trtfarm.importer.ops.quantize import LIMITS, dynamic_quantize_linear
+from trtfarm.importer.registry import op
+from trtfarm.importer.signature import Ints
+from trtfarm.importer.tensor import FLOAT, INT32, Tensor, concat, full_precision, where
+from trtfarm.importer.tensor.quantization import (
+    Grid,
+    activation_obstacle,
+    centred_levels,
+    dequantize,
+    from_steps,
+    quantize,
+    warn_of_floats,
+)
+from trtfarm.importer.tensor.windows import AutoPad
+
+_IN_FLOATS = "It computes in float32, which rounds sums beyond 2^24."
+
+
+def _real(x: Tensor, scale: Tensor, zero_point: Tensor | None, axis: int = 0) -> Tensor:
+    return dequantize(x, Grid(scale, zero_point, axis), FLOAT)
+
+
+def _like(model: Tensor, y: Tensor, scale: Tensor, zero_point: Tensor | None) -> Tensor:
+    """Quantize `y` to the type of its zero point, or with none to that of `model`."""
+    return quantize(y, Grid(scale, zero_point), (model if zero_point is None else zero_point).dtype)
+
+
+def _bias(bias: Tensor, x_scale: Tensor, weight_scale: Tensor) -> Tensor:
+    """An int32 bias counts in the steps of the product that it is added to."""
+    with full_precision():
+        return bias.cast(FLOAT) * (x_scale.cast(FLOAT) * weight_scale.cast(FLOAT))
+
+
+def _needs_exact_sums(x: Tensor, grid: Grid, weight_scale: Tensor, y_scale: Tensor) -> bool:
+    """Whether to sum integers and scale them once, as the operator is defined, and not to dequantize first.
+
+    The two differ only where a sum lands on a tie. Round scales, such as 0.04 * 0.1 / 0.08, make that common.
+    """
+    scales = [scale.value for scale in (grid.scale, weight_scale, y_scale) if scale.value is not None]
+    if len(scales) < 3 or max(scale.ndim for scale in scales) > 1 or activation_obstacle(x, grid.fitted(x), x.dtype):
+        return True
+    a, b, c = (float(scale.flat[0]) for scale in scales)
+    if not 0 < a * b * c < math.inf or all(math.frexp(scale)[0] == 0.5 for scale in (a, b, c)):
+        return False
+    simple = Fraction(a * b / c).limit_denominator(1000)
+    return simple.denominator % 2 == 0 and math.isclose(simple, a * b / c, rel_tol=3e-7)
+
+
+def _rescaled(sums: Tensor, x_scale: Tensor, weight_scale: Tensor, y_scale: Tensor, y_zero_point: Tensor) -> Tensor:
+    warn_of_floats("QLinear products whose ranges are not symmetric, or whose scales often round on a tie")
+    sums.settle()  # The multiplier must not join the weights.
+    steps = sums * (x_scale.cast(FLOAT) * weight_scale.cast(FLOAT) / y_scale.cast(FLOAT))
+    return from_steps(steps, y_zero_point)
+
+
+def _by_row(parameter: Tensor) -> Tensor:
+    return parameter[:, None] if parameter.rank == 1 and parameter.size != 1 else parameter
+
+
+def _channels_first(function: Callable[[Tensor], Tensor], x: Tensor, channels_last: bool) -> Tensor:
+    return function(x.moveaxis(-1, 1)).moveaxis(1, -1) if channels_last else function(x)
+
+
+@op("QLinearConv", since=10, precision="reduced", limits=LIMITS)
+@op("com.microsoft::QLinearConv", precision="reduced", limits=LIMITS)
+def qlinear_conv(
+    x: Tensor,
+    x_scale: Tensor,
+    x_zero_point: Tensor,
+    weights: Tensor,
+    weight_scale: Tensor,
+    weight_zero_point: Tensor,
+    y_scale: Tensor,
+    y_zero_point: Tensor,
+    bias: Tensor | None = None,
+    /,
+    *,
+    auto_pad: AutoPad = "NOTSET",
+    channels_last: bool = False,
+    dilations: Ints | None = None,
+    group: int = 1,
+    kernel_shape: Ints | None = None,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Tensor:
+    convolve = partial(
+        conv, auto_pad=auto_pad, dilations=dilations, group=group, kernel_shape=kernel_shape, pads=pads, strides=strides
+    )
+    if not _needs_exact_sums(x, Grid(x_scale, x_zero_point), weight_scale, y_scale):
+        filters = _real(weights, weight_scale, weight_zero_point)
+        shift = None if bias is None else _bias(bias, x_scale, weight_scale)
+        y = _channels_first(
+            lambda image: convolve(image, filters, shift), _real(x, x_scale, x_zero_point), channels_last
+        )
+        return _like(x, y, y_scale, y_zero_point)
+    with full_precision():
+        filters = centred_levels(weights, weight_zero_point.reshape([-1] + [1] * (weights.rank - 1)))
+        shift = None if bias is None else bias.cast(FLOAT)
+        sums = _channels_first(
+            lambda image: convolve(image, filters, shift), centred_levels(x, x_zero_point), channels_last
+        )
+        by_channel = weight_scale.reshape([-1] + [1] * (0 if channels_last else x.rank - 2))
+        return _rescaled(sums, x_scale, by_channel, y_scale, y_zero_point)
+
+
+@op("QLinearMatMul", since=10, precision="reduced", limits=LIMITS)
+def qlinear_matmul(
+    a: Tensor,
+    a_scale: Tensor,
+    a_zero_point: Tensor,
+    b: Tensor,
+    b_scale: Tensor,
+    b_zero_point: Tensor,
+    y_scale: Tensor,
+    y_zero_point: Tensor,
+    /,
+) -> Tensor:
+    if a_scale.size != 1 or _needs_exact_sums(a, Grid(a_scale, a_zero_point), b_scale, y_scale):
+        with full_precision():
+            sums = centred_levels(a, _by_row(a_zero_point)) @ centred_levels(b, b_zero_point)
+            return _rescaled(sums, _by_row(a_scale), b_scale, _by_row(y_scale), _by_row(y_zero_point))
+    y = _real(a, a_scale, a_zero_point, -2) @ _real(b, b_scale, b_zero_point, -1)
+    return quantize(y, Grid(y_scale, y_zero_point, -2), y_zero_point.dtype)
+
+
+@op("com.microsoft::QGemm", precision="reduced", limits=LIMITS)
+def qgemm(
+    a: Tensor,
+    a_scale: Tensor,
+    a_zero_point: Tensor,
+    b: Tensor,
+    b_scale: Tensor,
+    b_zero_point: Tensor,
+    bias: Tensor | None = None,
+    y_scale: Tensor | None = None,
+    y_zero_point: Tensor | None = None,
+    /,
+    *,
+    alpha: float = 1.0,
+    transA: bool = False,
+    transB: bool = False,
+) -> Tensor:
+    operands = _real(a, a_scale, a_zero_point), _real(b, b_scale, b_zero_point, 0 if transB else 1)
+    shift = None if bias is None else _bias(bias, a_scale, b_scale)
+    y = gemm(*operands, shift, alpha=alpha, beta=alpha, transA=transA, transB=transB)
+    return y if y_scale is None else _like(a, y, y_scale, y_zero_point)
+
+
+def _sums_of_products(a: Tensor, b: Tensor, a_zero_point: Tensor | None, b_zero_point: Tensor | None) -> Tensor:
+    warn_of_floats("products with integer results")
+    return centred_levels(a, None if a_zero_point is None else _by_row(a_zero_point)) @ centred_levels(b, b_zero_point)
+
+
+@op("MatMulInteger", since=10, precision="full", limits=_IN_FLOATS)
+def matmul_integer(
+    a: Tensor, b: Tensor, a_zero_point: Tensor | None = None, b_zero_point: Tensor | None = None, /
+) -> Tensor:
+    return _sums_of_products(a, b, a_zero_point, b_zero_point).cast(INT32)
+
+
+@op("ConvInteger", since=10, precision="full", limits=_IN_FLOATS)
+def conv_integer(
+    x: Tensor,
+    weights: Tensor,
+    x_zero_point: Tensor | None = None,
+    weight_zero_point: Tensor | None = None,
+    /,
+    *,
+    auto_pad: AutoPad = "NOTSET",
+    dilations: Ints | None = None,
+    group: int = 1,
+    kernel_shape: Ints | None = None,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Tensor:
+    warn_of_floats("products with integer results")
+    if weight_zero_point is not None:
+        weight_zero_point = weight_zero_point.reshape([-1] + [1] * (weights.rank - 1))
+    sums = conv(
+        centred_levels(x, x_zero_point),
+        centred_levels(weights, weight_zero_point),
+        auto_pad=auto_pad,
+        dilations=dilations,
+        group=group,
+        kernel_shape=kernel_shape,
+        pads=pads,
+        strides=strides,
+    )
+    # Fast convolution algorithms leave whole numbers only nearly whole.
+    return sums.round().cast(INT32)
+
+
+@op("com.microsoft::MatMulIntegerToFloat", precision="full", limits=_IN_FLOATS)
+def matmul_integer_to_float(
+    a: Tensor,
+    b: Tensor,
+    a_scale: Tensor,
+    b_scale: Tensor,
+    a_zero_point: Tensor | None = None,
+    b_zero_point: Tensor | None = None,
+    bias: Tensor | None = None,
+    /,
+) -> Tensor:
+    y = _sums_of_products(a, b, a_zero_point, b_zero_point) * (a_scale.cast(FLOAT) * b_scale.cast(FLOAT))
+    return (y if bias is None else y + bias.cast(FLOAT)).cast(a_scale.dtype)
+
+
+@op("com.microsoft::DynamicQuantizeMatMul", precision="full", limits=_IN_FLOATS)
+def dynamic_quantize_matmul(
+    a: Tensor, b: Tensor, b_scale: Tensor, b_zero_point: Tensor | None = None, bias: Tensor | None = None, /
+) -> Tensor:
+    quantized, scale, zero_point = dynamic_quantize_linear(a)
+    return matmul_integer_to_float(quantized, b, scale, b_scale, zero_point, b_zero_point, bias)
+
+
+def _binary(name: str, function: Callable[[Tensor, Tensor], Tensor]) -> None:
+    @op(f"com.microsoft::{name}", precision="reduced", limits=LIMITS)
+    def qlinear(
+        a: Tensor,
+        a_scale: Tensor,
+        a_zero_point: Tensor | None,
+        b: Tensor,
+        b_scale: Tensor,
+        b_zero_point: Tensor | None,
+        y_scale: Tensor,
+        y_zero_point: Tensor | None = None,
+        /,
+    ) -> Tensor:
+        y = function(_real(a, a_scale, a_zero_point), _real(b, b_scale, b_zero_point))
+        return _like(a, y, y_scale, y_zero_point)
+
+
+_binary("QLinearAdd", Tensor.__add__)
+_binary("QLinearMul", Tensor.__mul__)
+
+
+@op("com.microsoft::QLinearSigmoid", precision="reduced", limits=LIMITS)
+def qlinear_sigmoid(
+    x: Tensor, x_scale: Tensor, x_zero_point: Tensor | None, y_scale: Tensor, y_zero_point: Tensor | None = None, /
+) -> Tensor:
+    return _like(x, _real(x, x_scale, x_zero_point).sigmoid(), y_scale, y_zero_point)
+
+
+@op("com.microsoft::QLinearLeakyRelu", precision="reduced", limits=LIMITS)
+def qlinear_leaky_relu(
+    x: Tensor,
+    x_scale: Tensor,
+    x_zero_point: Tensor | None,
+    y_scale: Tensor,
+    y_zero_point: Tensor | None = None,
+    /,
+    *,
+    alpha: float = 0.01,
+) -> Tensor:
+    return _like(x, leaky_relu(_real(x, x_scale, x_zero_point), alpha=alpha), y_scale, y_zero_point)
+
+
+@op("com.microsoft::QLinearSoftmax", precision="full", limits=LIMITS)
+def qlinear_softmax(
+    x: Tensor,
+    x_scale: Tensor,
+    x_zero_point: Tensor | None,
+    y_scale: Tensor,
+    y_zero_point: Tensor,
+    /,
+    *,
+    opset: int,
+    axis: int = -1,
+) -> Tensor:
+    real = _real(x, x_scale, x_zero_point)
+    y = real.softmax(axis) if opset >= 13 else real.flatten(axis).softmax(1).reshape(x.shape)
+    return _like(x, y, y_scale, y_zero_point)
+
+
+@op("com.microsoft::QLinearGlobalAveragePool", precision="full", limits=LIMITS)
+def qlinear_global_average_pool(
+    x: Tensor,
+    x_scale: Tensor,
+    x_zero_point: Tensor,
+    y_scale: Tensor,
+    y_zero_point: Tensor,
+    /,
+    *,
+    channels_last: bool = False,
+) -> Tensor:
+    y = _channels_first(global_average_pool, _real(x, x_scale, x_zero_point), channels_last)
+    return _like(x, y, y_scale, y_zero_point)
+
+
+@op("com.microsoft::QLinearAveragePool", precision="reduced", limits=LIMITS)
+def qlinear_average_pool(
+    x: Tensor,
+    x_scale: Tensor,
+    x_zero_point: Tensor | None,
+    y_scale: Tensor,
+    y_zero_point: Tensor | None = None,
+    /,
+    *,
+    kernel_shape: Ints,
+    auto_pad: AutoPad = "NOTSET",
+    ceil_mode: bool = False,
+    channels_last: bool = False,
+    count_include_pad: bool = False,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Tensor:
+    def pool(image: Tensor) -> Tensor:
+        return average_pool(
+            image,
+            kernel_shape=kernel_shape,
+            auto_pad=auto_pad,
+            ceil_mode=ceil_mode,
+            count_include_pad=count_include_pad,
+            pads=pads,
+            strides=strides,
+        )
+
+    return _like(x, _channels_first(pool, _real(x, x_scale, x_zero_point), channels_last), y_scale, y_zero_point)
+
+
+@op("com.microsoft::QLinearReduceMean", precision="full", limits=LIMITS)
+def qlinear_reduce_mean(
+    x: Tensor,
+    x_scale: Tensor,
+    x_zero_point: Tensor | None,
+    y_scale: Tensor,
+    y_zero_point: Tensor | None = None,
+    /,
+    *,
+    axes: Ints,
+    keepdims: bool,
+) -> Tensor:
+    return _like(x, _real(x, x_scale, x_zero_point).mean(axes or None, keepdims), y_scale, y_zero_point)
+
+
+@op("com.microsoft::QLinearConcat", precision="reduced", limits=LIMITS)
+def qlinear_concat(y_scale: Tensor, y_zero_point: Tensor, /, *parts: Tensor, axis: int) -> Tensor:
+    if not parts or len(parts) % 3:
+        raise Invalid("Each tensor that it joins needs a scale and a zero point.")
+    joined = concat([_real(parts[i], parts[i + 1], parts[i + 2]) for i in range(0, len(parts), 3)], axis)
+    return _like(parts[0], joined, y_scale, y_zero_point)
+
+
+@op("com.microsoft::QLinearWhere", precision="reduced", limits=LIMITS)
+def qlinear_where(
+    condition: Tensor,
+    a: Tensor,
+    a_scale: Tensor,
+    a_zero_point: Tensor,
+    b: Tensor,
+    b_scale: Tensor,
+    b_zero_point: Tensor,
+    y_scale: Tensor,
+    y_zero_point: Tensor,
+    /,
+) -> Tensor:
+    y = where(condition, _real(a, a_scale, a_zero_point), _real(b, b_scale, b_zero_point))
+    return _like(a, y, y_scale, y_zero_point)
