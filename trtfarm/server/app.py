@@ -11,7 +11,7 @@ from fastapi import FastAPI, Request, Response
 from trtfarm import __version__
 from trtfarm.client.direct import Direct
 from trtfarm.db import overview
-from trtfarm.errors import FarmError, Unavailable
+from trtfarm.errors import FarmError
 from trtfarm.server import api, metrics, problems
 from trtfarm.server.access import Farm
 from trtfarm.server.dashboard import pages, signin
@@ -47,12 +47,8 @@ def create_app(direct: Direct) -> FastAPI:
 
 def health(farm: Farm) -> dict[str, str]:
     """Whether the server can reach its database. It needs no token."""
-    try:
-        with farm.database.read() as conn:
-            overview.clock(conn)
-    except FarmError as error:
-        log.warning("%s", error)
-        raise Unavailable("the server cannot use its database") from None  # Anyone may ask, so no address is told.
+    with farm.database.read() as conn:
+        overview.clock(conn)
     return {"status": "ok"}
 
 

@@ -1,6 +1,7 @@
 """The one format of errors: JSON for programs, and a page for browsers."""
 
 import json
+import logging
 from collections.abc import Mapping
 
 from fastapi import Request, Response
@@ -9,10 +10,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from trtfarm.client.wire import API, ERRORS
-from trtfarm.errors import FarmError
+from trtfarm.errors import FarmError, Unavailable
 from trtfarm.options import InputError
 
 _SHOWN = 20
+
+log = logging.getLogger("trtfarm.server")
 
 
 class Problem(HTTPException):
@@ -30,6 +33,9 @@ def respond(request: Request, error: Exception) -> Response:
     from trtfarm.server.dashboard.rendering import render
 
     problem = _as_problem(error)
+    if isinstance(error, Unavailable) and request.state.caller is None:
+        log.warning("%s", error)
+        problem = Problem(problem.code, "the server cannot use its database")  # Strangers are not told its address.
     if wants_page(request):
         page = render(request, "problem.html", problem=problem)
         return Response(page.body, problem.status_code, problem.headers, "text/html")

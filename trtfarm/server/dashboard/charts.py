@@ -1,4 +1,4 @@
-"""The geometry of the fleet's two charts. Each is drawn in a box of one unit per step by 100, which the page stretches."""
+"""The geometry of the fleet's two charts. Each is one unit wide per step and 100 high, and is stretched to fit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

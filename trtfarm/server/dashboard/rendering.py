@@ -41,9 +41,9 @@ def render(request: Request, template: str, **values: object) -> HTMLResponse:
 
 
 def _duration(seconds: float) -> str:
-    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= size * (1 if unit == "min" else 2):
-            return f"{seconds / size:.0f} {unit}"
+    for unit, size, least in (("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1)):
+        if seconds >= size * least:
+            return f"{round(seconds / size, 1 if seconds < 10 * size else 0):g} {unit}"
     return f"{max(seconds, 0):.{0 if seconds >= 10 else 1}f} s"
 
 
@@ -52,7 +52,7 @@ def _age(time: datetime) -> float:
 
 
 def _ago(time: datetime) -> Markup:
-    words = "just now" if _age(time) < 60 else f"{_duration(_age(time))} ago"
+    words = "just now" if _age(time) < 60 else f"{_duration(_age(time) // 60 * 60)} ago"
     return Markup('<time datetime="{0}" title="{1:%Y-%m-%d %H:%M:%S} UTC">{2}</time>').format(
         time.isoformat(), time, words
     )

@@ -1,0 +1,25 @@
+import pytest
+
+from tests.farms import fleet, site
+from tests.server.served import mixed_models, open_served
+from tests.servers import database_url, own_postgres, postgres, redis
+
+__all__ = ["database_url", "fleet", "own_postgres", "postgres", "redis", "site"]
+
+
+@pytest.fixture
+def served(tmp_path):
+    """A server before an empty farm."""
+    with open_served(tmp_path) as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """A server whose batch-1 has ended. Tests share it, so they leave that batch and its names as they are."""
+    folder = tmp_path_factory.mktemp("built")
+    with open_served(folder) as made:
+        made.farm("submit").submit(mixed_models(folder / "models"))
+        made.build()
+        made.jobs = {job.name: job for job in made.site.farm.status("batch-1").jobs}
+        yield made

@@ -1,0 +1,80 @@
+"""Every page, reached by following the dashboard's own links."""
+
+import html
+import re
+
+import pytest
+
+from tests.farms import small_models
+from tests.server.served import MARKUP, PAGE
+from trtfarm import digests
+
+
+def crawl(client):
+    pages, waiting = {}, ["/"]
+    while waiting:
+        url = waiting.pop()
+        if url not in pages:
+            pages[url] = answer = client.get(url, headers=PAGE)
+            assert answer.status_code == 200, (url, answer.text)
+            if answer.headers["content-type"].startswith("text/html"):
+                links = map(html.unescape, re.findall(r'(?:href|src)="(?!data:|#)([^"]*)"', answer.text))
+                waiting += [(url.partition("?")[0] + link if link[0] == "?" else link).rstrip("?") for link in links]
+                assert all(link.startswith("/") and not link.startswith("//") for link in waiting), waiting
+    return pages
+
+
+@pytest.fixture(scope="module")
+def pages(built):
+    return crawl(built.browser(built.tokens["read"])[0])
+
+
+def test_names_that_hold_html_are_text_on_every_page(pages, built):
+    shown = {url for url, page in pages.items() if html.escape(MARKUP) in page.text}
+    assert shown >= {"/jobs", "/batches/batch-1", "/operators", f"/jobs/{built.jobs[MARKUP].id}"}
+    assert not [url for url, page in pages.items() if MARKUP in page.text]
+    assert MARKUP not in built.http.get("/jobs", params={"q": f'">{MARKUP}'}).text
+    assert MARKUP not in built.http.get(f"/jobs/{MARKUP}", headers=PAGE).text
+
+
+def test_every_page_has_the_content_security_policy(pages):
+    for page in pages.values():
+        assert "default-src 'none'" in page.headers["content-security-policy"]
+        assert "unsafe" not in page.headers["content-security-policy"]
+
+
+def test_the_engines_page_leads_to_each_engine(pages, built):
+    downloaded = {digests.of_bytes(page.content) for url, page in pages.items() if url.startswith("/download/")}
+    assert downloaded == {job.engine.digest for job in built.jobs.values() if job.engine}
+
+
+def test_the_api_page_lists_every_route(pages):
+    assert all(f"<code>{path}</code>" in pages["/docs"].text for path in pages["/openapi.json"].json()["paths"])
+
+
+def test_a_reader_is_offered_no_action(pages, built):
+    assert "/retry" in built.http.get("/batches/batch-1").text
+    assert "/retry" not in pages["/batches/batch-1"].text
+
+
+def test_empty_pages_say_what_to_do(served):
+    pages = crawl(served.http)
+    advice = {"/": "worker", "/batches": "submit", "/jobs": "submit", "/operators": "check", "/engines": "submit"}
+    for url, verb in advice.items():
+        assert f"<pre>trtfarm {verb}" in pages[url].text
+
+
+def test_lists_search_page_and_act(served, tmp_path):
+    served.farm().submit(small_models(tmp_path / "models", 60))
+    browser, form = served.browser(served.tokens["submit"])
+
+    def names(url):
+        return set(re.findall(r">(m\d+)</a>", browser.get(url).text))
+
+    following = html.unescape(re.search(r'rel="next" href="(.*?)"', browser.get("/jobs?state=queued").text)[1])
+    assert (len(names("/jobs")), len(names("/jobs") | names(f"/jobs{following}"))) == (50, 60)
+    assert names("/jobs?q=+M059&state=") == {"m059"}
+    assert browser.get("/jobs?q=Batch-1").headers["location"] == "/batches/batch-1"
+    assert "No live worker can take" in browser.get("/").text
+    assert browser.post("/jobs/job-1/cancel", data=form).headers["location"] == "/jobs/job-1"
+    assert names("/batches/batch-1?state=cancelled") == {served.site.job("job-1").name}
