@@ -1,9 +1,10 @@
 """Dropout, which changes nothing unless the model asks for training."""
 
-from trtfarm.importer.errors import Unsupported
+from trtfarm.diagnostics import Code
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Outputs
-from trtfarm.importer.tensor import BOOL, Tensor, full
+from trtfarm.importer.tensor import BOOL, FLOAT, Tensor, full, full_precision, warn, where
+from trtfarm.importer.tensor.noise import uniform
 
 
 @op("Dropout", until=9)
@@ -31,4 +32,12 @@ def dropout(
 ) -> tuple[Tensor, Tensor | None]:
     if training is None or (training.value is not None and not training.value.any()):
         return dropout_for_inference(x, outputs=outputs)
-    raise Unsupported("It is in training mode.", "Export the model for inference.")
+    with full_precision():
+        rate = where(training.reshape(()), 0.5 if ratio is None else ratio.cast(FLOAT).reshape(()), 0)
+        if rate.value == 0:
+            return dropout_for_inference(x, outputs=outputs)
+        if seed is not None:
+            message = "TensorRT's random numbers take no seed, so other elements are dropped in each run."
+            warn(Code.ASSUMPTION, message, "Export the model for inference, or pass the mask in as an input.")
+        kept, gain = uniform(x.shape, 0, 1) >= rate, 1 / (1 - rate)
+    return where(kept, x * gain.cast(x.dtype), 0), kept

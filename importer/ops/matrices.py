@@ -22,15 +22,16 @@ def gemm(
     transA: bool = False,
     transB: bool = False,
 ) -> Tensor:
-    if not a.rank == b.rank == 2:
-        raise Invalid(f"Its inputs have the shapes {list(a.shape)} and {list(b.shape)}, and must be matrices.")
-    y = matmul(a.swapaxes(0, 1) if transA else a, b.swapaxes(0, 1) if transB else b)
+    """Since opset 29, `a` may be a vector or a batch of matrices."""
+    if not a.rank or b.rank != 2:
+        raise Invalid(f"Matrices of the shapes {list(a.shape)} and {list(b.shape)} cannot be multiplied.")
+    y = matmul(a.swapaxes(-1, -2) if transA and a.rank > 1 else a, b.swapaxes(0, 1) if transB else b)
     if y.dtype.is_integer() and (alpha % 1 or beta % 1):
         return (y.cast(FLOAT) * alpha + (0 if c is None else c.cast(FLOAT) * beta)).cast(y.dtype)
     if c is None or beta == 0:
         return y * alpha
     sizes = zip(reversed(c.shape), reversed(y.shape), strict=False)
-    if c.rank > 2 or any(isinstance(size, int) and size != 1 == wanted for size, wanted in sizes):
+    if c.rank > y.rank or any(isinstance(size, int) and size != 1 == wanted for size, wanted in sizes):
         raise Invalid(f"Its bias of {list(c.shape)} does not broadcast to the product of {list(y.shape)}.")
     return y * alpha + c * beta
 

@@ -1,8 +1,9 @@
 """Pooling, by sliding windows or over the whole image."""
 
+from trtfarm.diagnostics import Code
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints, Outputs, invalid_attribute
-from trtfarm.importer.tensor import FLOAT, Size, Tensor, arange, product
+from trtfarm.importer.tensor import FLOAT, Size, Tensor, arange, product, warn
 from trtfarm.importer.tensor.pooling import window_argmax, window_max, window_mean, window_sum
 from trtfarm.importer.tensor.windows import AutoPad, Window, spatial_shape
 
@@ -38,7 +39,10 @@ def _column_major(index: Tensor, lengths: tuple[Size, ...]) -> Tensor:
     return index // inner + _column_major(index % inner, lengths[1:]) * lengths[0]
 
 
-@op("AveragePool")
+@op(
+    "AveragePool",
+    limits="With `ceil_mode` and `count_include_pad`, what overhangs the padding counts only in a dilated window.",
+)
 def average_pool(
     x: Tensor,
     /,
@@ -53,6 +57,14 @@ def average_pool(
 ) -> Tensor:
     window = Window.explicit(spatial_shape(x), kernel_shape, strides, dilations, pads)
     window = window.placed(auto_pad, ceil_mode=ceil_mode)
+    if ceil_mode and count_include_pad and max(window.dilations) > 1 and window.rounded_up() != window:
+        # Plain windows come from frameworks that never count the overhang. Dilated ones are ONNX's own.
+        warn(
+            Code.ASSUMPTION,
+            "A dilated window counts what overhangs the padding as zeros, as in ONNX's reference. ONNX Runtime does not.",
+            "Write the padding out in `pads`, and export it without ceil_mode.",
+        )
+        return window_mean(x, window.rounded_up(), count_padding=True)
     return window_mean(x, window, count_padding=count_include_pad, ceil_mode=ceil_mode)
 
 

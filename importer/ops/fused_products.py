@@ -1,0 +1,122 @@
+"""Convolutions and matrix products as ONNX Runtime's optimizer writes them, with what it fused into them."""
+
+from collections.abc import Callable
+
+from trtfarm.diagnostics import Code
+from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.importer.ops import activations
+from trtfarm.importer.ops.convolution import LIMITS, conv
+from trtfarm.importer.ops.matrices import gemm, matmul
+from trtfarm.importer.registry import op
+from trtfarm.importer.signature import Floats, Ints
+from trtfarm.importer.tensor import Tensor
+from trtfarm.importer.tensor.windows import AutoPad
+
+# Each activation, and the attributes that its parameters stand for.
+_ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], tuple[str, ...]]] = {
+    "Clip": (activations.clip_by_attributes, ("min", "max")),
+    "Elu": (activations.elu, ("alpha",)),
+    "HardSigmoid": (activations.hard_sigmoid, ("alpha", "beta")),
+    "HardSwish": (activations.hard_swish, ()),
+    "LeakyRelu": (activations.leaky_relu, ("alpha",)),
+    "ParametricSoftplus": (activations.parametric_softplus, ("alpha", "beta")),
+    "Relu": (activations.relu, ()),
+    "ScaledTanh": (activations.scaled_tanh, ("alpha", "beta")),
+    "Selu": (activations.selu, ("alpha", "gamma")),
+    "Sigmoid": (activations.sigmoid, ()),
+    "Softplus": (activations.softplus, ()),
+    "Softsign": (activations.softsign, ()),
+    "Tanh": (activations.tanh, ()),
+    "ThresholdedRelu": (activations.thresholded_relu, ("alpha",)),
+}
+
+
+def _activation(name: str | None) -> tuple[Callable[..., Tensor], tuple[str, ...]]:
+    if not name:
+        return lambda x: x, ()
+    if name not in _ACTIVATIONS:
+        raise Unsupported(
+            f'This importer does not implement the fused activation "{name}".',
+            "Convert the model as it was before ONNX Runtime optimized it.",
+            Code.UNSUPPORTED_ATTRIBUTE,
+        )
+    return _ACTIVATIONS[name]
+
+
+@op("com.microsoft::FusedConv", precision="reduced", limits=LIMITS)
+def fused_conv(
+    x: Tensor,
+    weights: Tensor,
+    bias: Tensor | None = None,
+    residual: Tensor | None = None,
+    /,
+    *,
+    activation: str | None = None,
+    activation_params: Floats = (),
+    auto_pad: AutoPad = "NOTSET",
+    dilations: Ints | None = None,
+    group: int = 1,
+    kernel_shape: Ints | None = None,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Tensor:
+    function, names = _activation(activation)
+    y = conv(
+        x,
+        weights,
+        bias,
+        auto_pad=auto_pad,
+        dilations=dilations,
+        group=group,
+        kernel_shape=kernel_shape,
+        pads=pads,
+        strides=strides,
+    )
+    if len(activation_params) < len(names):
+        raise Invalid(f"Its activation {activation} needs {len(names)} parameters, and has {len(activation_params)}.")
+    return function(y if residual is None else y + residual, **dict(zip(names, activation_params, strict=False)))
+
+
+@op("com.microsoft::FusedGemm", precision="reduced")
+def fused_gemm(
+    a: Tensor,
+    b: Tensor,
+    c: Tensor | None = None,
+    /,
+    *,
+    activation: str | None = None,
+    activation_alpha: float | None = None,
+    activation_beta: float | None = None,
+    activation_gamma: float | None = None,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    transA: bool = False,
+    transB: bool = False,
+) -> Tensor:
+    function, names = _activation(activation)
+    given = {"alpha": activation_alpha, "beta": activation_beta, "gamma": activation_gamma}
+    y = gemm(a, b, c, alpha=alpha, beta=beta, transA=transA, transB=transB)
+    return function(y, **{name: value for name, value in given.items() if name in names and value is not None})
+
+
+@op("com.microsoft::FusedMatMul", precision="reduced")
+@op("com.microsoft::TransposeMatMul", precision="reduced")
+def fused_matmul(
+    a: Tensor,
+    b: Tensor,
+    /,
+    *,
+    alpha: float = 1.0,
+    transA: bool = False,
+    transB: bool = False,
+    transBatchA: bool = False,
+    transBatchB: bool = False,
+) -> Tensor:
+    return matmul(_arranged(a, transA, transBatchA), _arranged(b, transB, transBatchB)) * alpha
+
+
+def _arranged(x: Tensor, transposed: bool, rows_first: bool) -> Tensor:
+    if x.rank < 2:
+        return x
+    x = x.moveaxis(0, -2) if rows_first else x
+    return x.swapaxes(-1, -2) if transposed else x
