@@ -13,6 +13,7 @@ from trtfarm.db import blobs as blob_store
 from trtfarm.db import queries, schema
 from trtfarm.db import recipes as recipe_store
 from trtfarm.db.database import Database
+from trtfarm.db.rollouts import expiry
 from trtfarm.db.schema.blobs import BlobState, blobs
 from trtfarm.db.schema.engines import builds, engines
 from trtfarm.db.schema.fleet import timing_caches, workers
@@ -44,6 +45,8 @@ def collect(database: Database, retention: float, *, dry_run: bool = False) -> d
 
 def _sweep(transaction: Transaction, retention: float) -> dict[str, int]:
     old, settled = now() - retention, now() - max(retention, GRACE_SECONDS)
+    with transaction() as conn:
+        expiry.expire(conn, old)
     removed = {
         "jobs": _remove(transaction, jobs, _job_is_history(old)),
         "revisions": _remove(transaction, recipes, recipes.c.created_at <= old, ~_recipe_stands()),

@@ -135,6 +135,7 @@ _DAMAGED = (blobs.c.state == BlobState.DAMAGED).label("damaged")
 _stands_in = and_(recipes.c.stands_in_for == names.c.served_revision, recipes.c.only_toolchain == builds.c.toolchain)
 _SERVED: Select[*tuple[Any, ...]] = (
     select(engines, _DAMAGED, names.c.name, names.c.retired_at, recipes.c.revision, builds.c.recipe_id)
+    .add_columns(recipes.c.model_digest, recipes.c.options)
     .select_from(names.join(recipes).join(builds))
     .join(engines, and_(engines.c.build_key == builds.c.build_key, engines.c.is_current))
     .join(blobs, blobs.c.digest == engines.c.digest)

@@ -1,7 +1,7 @@
 """What the fleet can build for, and which of its targets a job gets."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,7 +11,8 @@ from sqlalchemy import Connection, and_, select
 from trtfarm import digests
 from trtfarm.db.schema.fleet import offers, platforms, workers
 from trtfarm.db.sql import now
-from trtfarm.errors import Conflict, NotFound
+from trtfarm.errors import Conflict
+from trtfarm.toolchain import matches, select_toolchain
 
 LIVE = and_(workers.c.state == "active", workers.c.expires_at > now())
 
@@ -34,21 +35,6 @@ class Target:
         return digests.of_json([recipe_digest, self.toolchain, self.platform, self.gpu_arch, self.plugins])
 
 
-def matches(prefix: str, toolchain: str) -> bool:
-    return f"{toolchain}.".startswith(f"{prefix.strip().lower().rstrip('.')}.")
-
-
-def select_toolchain(prefix: str, known: Iterable[str]) -> str:
-    """The one toolchain that a name, or a prefix that ends at a dot, stands for."""
-    every = sorted(set(known))
-    found = [name for name in every if matches(prefix, name)]
-    if len(found) > 1:
-        raise Conflict(f"{prefix} could be {' or '.join(found)}. Give more of its version")
-    if not found:
-        raise NotFound(f"no toolchain matches {prefix!r}. The known ones are: {', '.join(every) or 'none yet'}")
-    return found[0]
-
-
 def current_toolchains(conn: Connection) -> dict[str, str]:
     """By platform."""
     return {row.name: row.current_toolchain for row in conn.execute(select(platforms))}
@@ -63,6 +49,8 @@ class Fleet:
 
     @classmethod
     def load(cls, conn: Connection) -> Self:
+        """It holds off a promotion until the transaction ends, so that no job is made for a toolchain just left."""
+        conn.execute(select(platforms.c.name).with_for_update(read=True, key_share=True))
         query = select(workers.c.toolchain, workers.c.platform, offers.c.gpu_arch, offers.c.plugins, LIVE)
         offered: dict[Target, bool] = {}
         for toolchain, platform, arch, plugins, live in conn.execute(

@@ -15,19 +15,18 @@ from onnx_ir import DataType
 from trtfarm.diagnostics import Code
 from trtfarm.importer.errors import Refusal
 from trtfarm.importer.registry import Policy
-from trtfarm.importer.tensor import BFLOAT16, FLOAT, FLOAT16, Array, Tensor, warn
+from trtfarm.importer.tensor import BFLOAT16, FLOAT, FLOAT16, Array, Tensor, dtypes, warn
 from trtfarm.importer.tensor.values import compact
 
 TYPES = {None: FLOAT, "fp32": FLOAT, "fp16": FLOAT16, "bf16": BFLOAT16}
 
 _TABLE_ELEMENTS = 1 << 14
-_HALF = np.finfo(np.float16)
 
 
 @dataclass(frozen=True)
 class Choice:
     floats: DataType
-    unbounded: bool = False  # The node's outputs may not fit fp16 either.
+    unbounded: bool = False  # The node's outputs may not fit the reduced type either.
 
 
 @dataclass
@@ -53,16 +52,16 @@ class Precision:
         floats = [x for x in inputs if x.dtype == FLOAT]
         constants = [compact(x.value) for x in floats if x.value is not None]
         computed = [x for x in floats if x.value is None]
-        if self.reduced == FLOAT16:
-            if any(map(_overflows, constants)):
-                if policy == "reduced" and not patterns:
-                    warn(Code.PRECISION, "A node with weights too large for fp16 stays in fp32.", "bf16 holds them.")
-                return Choice(FLOAT, unbounded=True)
-            # A mask stays in fp32 on its way to the softmax, and so does an epsilon.
-            if policy != "reduced" and any(x.unbounded for x in computed):
-                return Choice(FLOAT, unbounded=True)
-            if policy != "reduced" and any(map(_underflows, constants)):
-                return Choice(FLOAT)
+        if any(_overflows(array, float(self.reduced.max)) for array in constants):
+            if policy == "reduced" and not patterns:
+                message = f"A node with constants too large for {dtypes.name(self.reduced)} stays in float32."
+                warn(Code.PRECISION, message, "Nothing needs doing, unless its speed matters.")
+            return Choice(FLOAT, unbounded=True)
+        # A mask stays in fp32 on its way to the softmax, and so does an epsilon.
+        if policy != "reduced" and any(x.unbounded for x in computed):
+            return Choice(FLOAT, unbounded=True)
+        if policy != "reduced" and any(_underflows(array, float(self.reduced.tiny)) for array in constants):
+            return Choice(FLOAT)
         held = [x.stored == self.reduced for x in computed]
         has_table = any(array.size >= _TABLE_ELEMENTS for array in constants)
         follows = (all(held) or policy != "widest") and (any(held) or has_table)
@@ -74,11 +73,11 @@ def _matches(pattern: str, *names: str) -> bool:
     return any(name == pattern or fnmatchcase(name, pattern) for name in names)
 
 
-def _overflows(array: Array) -> bool:
-    if not array.size or -_HALF.max <= array.min() <= array.max() <= _HALF.max:
+def _overflows(array: Array, largest: float) -> bool:
+    if not array.size or -largest <= array.min() <= array.max() <= largest:
         return False
-    return bool((np.abs(array[np.isfinite(array)]) > _HALF.max).any())
+    return bool((np.abs(array[np.isfinite(array)]) > largest).any())
 
 
-def _underflows(array: Array) -> bool:
-    return bool(array.size and 0 < max(array.max(), -array.min()) < _HALF.smallest_normal)
+def _underflows(array: Array, smallest: float) -> bool:
+    return bool(array.size and 0 < max(array.max(), -array.min()) < smallest)

@@ -29,6 +29,10 @@ class NoEngine(Conflict):
     """The name or the job is known, and has no engine to give."""
 
 
+class Blocked(Conflict):
+    """A rollout has names that are pending or have regressed."""
+
+
 class Denied(FarmError):
     """The server does not know the token, or its role is too weak."""
 

@@ -33,3 +33,19 @@ class Failure(StrEnum):
 
 
 FARM_FAULTS = frozenset({Failure.LOST, Failure.HOST, Failure.GPU, Failure.STORAGE, Failure.TARGET})
+
+
+class RolloutVerdict(StrEnum):
+    """How a name does on a rollout's toolchain, the worst first."""
+
+    REGRESSED = "regressed"
+    PENDING = "pending"
+    STILL_FAILING = "still-failing"
+    FIXED = "fixed"
+    REBUILT = "rebuilt"
+
+    def rank(self) -> int:
+        return _RANKS[self]
+
+
+_RANKS = {verdict: rank for rank, verdict in enumerate(RolloutVerdict)}

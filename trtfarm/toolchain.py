@@ -1,10 +1,13 @@
 """Which TensorRT is installed, found without loading it."""
 
 import os
+from collections.abc import Iterable
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from platform import machine
+
+from trtfarm.errors import Conflict, NotFound
 
 MODULES = {"rtx": "tensorrt_rtx", "datacenter": "tensorrt"}
 
@@ -42,3 +45,18 @@ def installed_name(choice: str | None = None) -> str | None:
 def platform() -> str:
     """Engines do not move between platforms, and a Jetson is not an Arm server."""
     return "jetson" if Path("/etc/nv_tegra_release").exists() else machine()
+
+
+def matches(prefix: str, toolchain: str) -> bool:
+    return f"{toolchain}.".startswith(f"{prefix.strip().lower().rstrip('.')}.")
+
+
+def select_toolchain(prefix: str, known: Iterable[str]) -> str:
+    """The one toolchain that a name, or a prefix that ends at a dot, stands for."""
+    every = sorted(set(known))
+    found = [name for name in every if matches(prefix, name)]
+    if len(found) > 1:
+        raise Conflict(f"{prefix} could be {' or '.join(found)}. Give more of its version")
+    if not found:
+        raise NotFound(f"no toolchain matches {prefix!r}. The known ones are: {', '.join(every) or 'none yet'}")
+    return found[0]

@@ -13,6 +13,7 @@ from typing import Any, Self
 from trtfarm import __version__, ids
 from trtfarm.db import dispatch, fleet, leases, submit
 from trtfarm.db.database import Database
+from trtfarm.db.rollouts import canary
 from trtfarm.db.targets import Target
 from trtfarm.errors import FarmError, StorageFull, Unavailable
 from trtfarm.settings import Settings
@@ -44,6 +45,7 @@ class Worker:
         self._attempts: dict[leases.Lease, Attempt] = {}
         self._state = "active"
         self._wake, self._closed, self._hurry = threading.Event(), threading.Event(), threading.Event()
+        self._claimed: set[str] = set()
         self._troubles: dict[str, str] = {}
 
     def __enter__(self) -> Self:
@@ -89,9 +91,12 @@ class Worker:
 
     def is_idle(self) -> bool:
         """Whether no job is left that this worker could be given."""
-        with self._tolerating("idle"), self._database.write() as conn:
-            submit.place_waiting(conn)
-            return dispatch.is_idle(conn, self._queues(set(self._slots.capacity())))
+        with self._tolerating("idle"):
+            canary.advance(self._database)
+            with self._database.write() as conn:
+                submit.place_waiting(conn)
+                # Asked in this order, since a canary's last build may have ended on another worker just now.
+                return dispatch.is_idle(conn, self._queues(set(self._slots.capacity()))) and not canary.due(conn)
         return False
 
     def _handle(self, queue: str, job_id: int) -> None:
@@ -107,7 +112,6 @@ class Worker:
                 self._attempt(slot, queue, job_id)
         finally:
             self._slots.give_back(slot)
-            self._wake.set()
             self.progressed.set()
 
     def _attempt(self, slot: Slot, queue: str, job_id: int) -> None:
@@ -115,9 +119,10 @@ class Worker:
             claim = leases.claim(self._database, job_id, queue, self.id, self._host.name, self._settings.lease_seconds)
         finally:
             self._window.delivered(queue, job_id)
+        self._claimed.add(queue)
+        self._wake.set()
         if claim is None:
             return
-        self._wake.set()
         self._attempts[claim.lease] = attempt = Attempt(self._host, slot, claim)
         try:
             if self._hurry.is_set():
@@ -155,13 +160,17 @@ class Worker:
         chores_at, was_idle = 0.0, set[str]()
         while self._state == "active":
             self._wake.clear()
-            if time.monotonic() >= chores_at:
+            if chores_due := time.monotonic() >= chores_at:
                 chores_at, idle = time.monotonic() + _CHORE_SECONDS, self._slots.idle_archs()
                 with self._tolerating("chores"):
                     self._chores(idle & was_idle)
                 was_idle = idle
             with self._tolerating("dispatch"):
-                self._window.top_up(self._with_work(set(self._slots.capacity())), len(self._slots.all))
+                # Just after a claim, that queue is the one that has room. The others are looked at in quiet moments.
+                claimed, self._claimed = self._claimed, set()
+                regular = not claimed or chores_due
+                queues = self._with_work(set(self._slots.capacity())) if regular else list(claimed)
+                self._window.top_up(queues, len(self._slots.all))
             if not self._slots.capacity():
                 self.error = FarmError(f"every GPU of this worker has failed: {self._slots.all[0].fault}")
             elif not self._consumer.alive and self._state == "active":
@@ -172,6 +181,7 @@ class Worker:
     def _chores(self, idle_archs: set[str]) -> None:
         for lease in leases.requeue_expired(self._database):
             log.warning("%s lost its worker", ids.show("job", lease.job_id))
+        canary.advance(self._database)
         with self._database.read() as conn:
             waiting = self._batch_id is None and submit.has_waiting(conn)
         if waiting:

@@ -28,7 +28,8 @@ _unary("Exp", precision="full")
 _unary("Log", precision="full")
 _unary("Reciprocal", "RECIP", precision="full")
 _unary("Sign", since=9)
-_unary("IsNaN", since=9)
+# TensorRT fails to fuse an attention whose fp32 softmax is tested for NaN as it is. Narrowing keeps every NaN.
+_unary("IsNaN", since=9, precision="reduced")
 _unary("Round", since=11)
 
 

@@ -42,7 +42,7 @@ class Tensor:
     make: Callable[[], Tensor] | None = None  # Adds its layers, when they are first needed.
 
     stored: DataType | None = None  # The type that TensorRT holds it in.
-    unbounded: bool = False  # It may be too large for fp16.
+    unbounded: bool = False  # It may be too large for the type that `--precision` names.
 
     # What a deferred tensor is, for a user that can do better than to add its layers.
     transposed: tuple[Tensor, tuple[int, ...]] | None = None

@@ -12,7 +12,7 @@ from trtfarm.diagnostics import Code
 from trtfarm.importer.errors import Unsupported
 from trtfarm.importer.tensor import dims, dtypes, values
 from trtfarm.importer.tensor.dims import Atom, Dim, Size
-from trtfarm.importer.tensor.dtypes import FLOAT, FLOAT16, INT32, INT64, QUANTIZED, TO_TRT, Array
+from trtfarm.importer.tensor.dtypes import BFLOAT16, FLOAT, FLOAT16, INT32, INT64, QUANTIZED, TO_TRT, Array
 from trtfarm.importer.tensor.network import Handle, current, warn
 from trtfarm.importer.tensorrt import trt
 
@@ -42,8 +42,8 @@ def _lower(x: Tensor, dtype: DataType) -> Handle:
     assert x.source
     assert x.stored
     handle = network.scope.reach(*x.source)
-    if x.unbounded and dtype == FLOAT16 != x.stored:
-        handle = _clamp_to_half(handle)
+    if x.unbounded and x.stored == FLOAT and dtype in (FLOAT16, BFLOAT16) and current().site.floats == dtype:
+        handle = _clamp(handle, dtype)
     return _convert(handle, x.stored, dtype)
 
 
@@ -80,12 +80,12 @@ def _convert(handle: Handle, source: DataType, target: DataType) -> Handle:
     return network.add("cast", handle, TO_TRT[target]).get_output(0)
 
 
-def _clamp_to_half(handle: Handle) -> Handle:
-    largest = float(FLOAT16.max)
+def _clamp(handle: Handle, dtype: DataType) -> Handle:
+    largest = float(dtype.max)
     warn(
         Code.PRECISION,
-        f"Values that may lie outside the range of fp16 are clamped to ±{largest:.0f}.",
-        "Check the engine with --verify. --keep-fp32 spares this node, and bf16 has the range of fp32.",
+        f"Values that may lie outside the range of {dtypes.name(dtype)} are clamped to ±{largest:g}.",
+        "Check the engine with --verify. --keep-fp32 spares this node.",
     )
     return current().add("activation", handle, trt.ActivationType.CLIP, alpha=-largest, beta=largest).get_output(0)
 

@@ -61,15 +61,15 @@ class Ledger:
         claim = leases.claim(self.database, job_id, queue, 1, "h", seconds)
         return claim and claim.lease
 
-    def succeed(self, lease, content=None, verified="no"):
+    def succeed(self, lease, content=None, verified="no", **fields):
         data = (content or f"plan of job {lease.job_id}").encode()
         engine = {"digest": self.store(data), "bytes": len(data), "importer": "builtin", "importer_version": 1}
         engine |= {"inputs": [], "outputs": [], "warnings": [], "verified": verified, "verification": {}}
-        self.do(leases.succeed, lease, engine | {"build_seconds": 1, "peak_memory": 1})
+        self.do(leases.succeed, lease, engine | {"build_seconds": 1, "peak_memory": 1} | fields)
         return engine["digest"]
 
-    def build(self, job_id, content=None, verified="no"):
-        return self.succeed(self.claim(job_id), content, verified)
+    def build(self, job_id, content=None, verified="no", **fields):
+        return self.succeed(self.claim(job_id), content, verified, **fields)
 
     def served(self, name, **choice):
         return self.direct.find_engine(name, **choice).digest

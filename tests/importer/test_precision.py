@@ -62,3 +62,13 @@ def test_shape_arithmetic_is_never_retyped():
     nodes = "s = Shape(h) f = Cast <to = 1> (s) d = Mul(f, half) y = Cast <to = 7> (d)"
     text = model(nodes, ", float half = {0.5}", output="int64[2]")
     assert check(text, {"x": np.ones((8198, 4), np.float32)}, precision="fp16").outputs["y"].tolist() == [4099, 2]
+
+
+@pytest.mark.parametrize("precision", ["fp16", "bf16"])
+def test_attention_as_pytorch_exports_it(precision):
+    """Some rows are masked in full, and the builder must fuse round the test for NaN."""
+    text = """g (float[B,4,L,64] q, float[B,4,64,L] k, float[B,4,L,64] v, bool[B,1,L,L] m) => (float[B,4,L,64] y)
+        <float z = {0}, float low = {-3.4028234e38}> {
+        s = MatMul(q, k) a = Where(m, z, low) t = Add(s, a) p = Softmax(t)
+        n = IsNaN(p) w = Where(n, z, p) y = MatMul(w, v) }"""
+    assert not check(text, precision=precision, build=True, atol=0.3).warnings

@@ -5,7 +5,7 @@ import signal
 import sys
 from typing import NoReturn
 
-from trtfarm.errors import FarmError, NoEngine
+from trtfarm.errors import Blocked, FarmError, NoEngine
 from trtfarm.options import InputError
 from trtfarm.terminal import inert
 
@@ -29,7 +29,7 @@ def main() -> None:
         raise
     except (FarmError, InputError, OSError) as error:
         print(f"error: {inert(str(error), lines=True)}", file=sys.stderr)
-        sys.exit(1 if isinstance(error, NoEngine) else 2)
+        sys.exit(1 if isinstance(error, NoEngine | Blocked) else 2)
 
 
 def _leave_now() -> NoReturn:

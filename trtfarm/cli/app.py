@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from trtfarm import __version__
-from trtfarm.cli import build, engines, fleet, jobs, manifest, server
+from trtfarm.cli import build, engines, fleet, jobs, manifest, releases, rollouts, server
 
 app = typer.Typer(
     help="A build farm for TensorRT engines. Start with: trtfarm convert models/ -o engines/",
@@ -36,7 +36,10 @@ app.add_typer(build.commands)
 app.command()(manifest.manifest)
 app.add_typer(jobs.commands)
 app.add_typer(engines.commands)
+app.add_typer(releases.commands)
 app.add_typer(fleet.commands)
+app.add_typer(rollouts.commands)
+app.add_typer(rollouts.rollout, name="rollout")
 app.add_typer(server.commands)
 app.add_typer(server.token, name="token")
 app.add_typer(fleet.db, name="db")

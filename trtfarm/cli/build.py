@@ -83,6 +83,7 @@ def submit(
     priority: Annotated[str | None, typer.Option(metavar="0-9", help="9 goes first. Default: 5.")] = None,
     hold: Annotated[bool | None, typer.Option("--hold", help="Build, but do not serve the new revision.")] = None,
     plugin: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Needs a worker with this library.")] = None,
+    rollout: Annotated[str | None, typer.Option(metavar="ID", help="Repair names on its toolchain alone.")] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait until every job has ended.")] = False,
     json: Json = False,
     **build: Any,
@@ -92,8 +93,10 @@ def submit(
 
     asked = {"toolchain": toolchain, "gpu_arch": gpu_arch, "priority": priority, "hold": hold, "plugins": plugin}
     with open_farm() as farm:
-        status = farm.submit(*paths or (), platform=platform, **asked, **build)
-        if wait:
+        status = farm.submit(
+            *paths or (), platform=platform, rollout=rollout, wait=wait and bool(rollout), **asked, **build
+        )
+        if wait and not rollout:
             say(f"Waiting for {status.batch}. Ctrl-C leaves its jobs running.", err=True)
             with showing_progress() as show:
                 status = farm.wait(status.batch, on_progress=show)

@@ -26,16 +26,32 @@ from trtfarm.client.results import (
     Worker,
     Workers,
 )
+from trtfarm.client.rollout_types import (
+    Change,
+    Event,
+    Export,
+    ExportedModel,
+    History,
+    Measures,
+    Revision,
+    Rollout,
+    RolloutModel,
+    Rollouts,
+    RolloutSummary,
+    Switch,
+)
 from trtfarm.client.wire import NewToken, Token, Tokens
 from trtfarm.diagnostics import Diagnostic
-from trtfarm.errors import Conflict, Damaged, Denied, FarmError, NoEngine, NotFound, Unavailable
+from trtfarm.errors import Blocked, Conflict, Damaged, Denied, FarmError, NoEngine, NotFound, Unavailable
 from trtfarm.options import InputError
 from trtfarm.roles import Role
-from trtfarm.states import Failure, State
+from trtfarm.states import Failure, RolloutVerdict, State
 
 __all__ = [
     "Attempt",
+    "Blocked",
     "Blocker",
+    "Change",
     "Check",
     "CheckedModel",
     "Cleanup",
@@ -45,22 +61,34 @@ __all__ = [
     "Diagnostic",
     "Engine",
     "Engines",
+    "Event",
+    "Export",
+    "ExportedModel",
     "Failure",
     "Farm",
     "FarmError",
     "Finding",
     "Health",
+    "History",
     "InputError",
     "Job",
+    "Measures",
     "NewToken",
     "NoEngine",
     "NotFound",
     "Progress",
     "Report",
+    "Revision",
     "Role",
+    "Rollout",
+    "RolloutModel",
+    "RolloutSummary",
+    "RolloutVerdict",
+    "Rollouts",
     "ServedEngine",
     "State",
     "Status",
+    "Switch",
     "Token",
     "Tokens",
     "Unavailable",

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from trtfarm import ids, toolchain
 from trtfarm.client import downloads, intake, uploads, waiting
-from trtfarm.client.direct import Direct, local_user
+from trtfarm.client.direct import Direct
 from trtfarm.client.requests import JobQuery
 from trtfarm.client.results import Job, Progress, Status
+from trtfarm.client.users import local_user
 from trtfarm.db import control, submit, targets
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.errors import Damaged, FarmError
@@ -118,7 +119,7 @@ class Conversion:
         if absent := sorted(needed - loaded.keys()):
             raise FarmError(f"a model needs the plugin library {absent[0]}. Give its path with --plugin")
         for wanted in {spec.toolchain for spec in self._specs if spec.toolchain}:
-            if not targets.matches(wanted, name):
+            if not toolchain.matches(wanted, name):
                 raise FarmError(f"convert builds with {name}, which is installed here. Use submit for {wanted}")
         self._toolchain = name
         self._gpu_archs = named | {default for spec in self._specs if not spec.gpu_archs}

@@ -1,8 +1,6 @@
 """The backend that works on the database itself. Any thread may call it."""
 
-import getpass
 import logging
-import socket
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,10 +9,12 @@ from sqlalchemy import ColumnElement, Connection, func, or_, select, true
 
 from trtfarm import digests, ids
 from trtfarm.client import intake, serving, views
+from trtfarm.client.direct_rollouts import DirectRollouts
 from trtfarm.client.direct_tokens import DirectTokens
 from trtfarm.client.requests import EngineQuery, JobQuery, Submission
 from trtfarm.client.results import Attempt, Engine, Engines, LogPage, Report, Status, Workers
-from trtfarm.db import blobs, control, dispatch, queries, submit, targets
+from trtfarm.client.users import local_user
+from trtfarm.db import blobs, control, dispatch, queries, submit
 from trtfarm.db.database import Database
 from trtfarm.db.schema.engines import engines
 from trtfarm.db.schema.jobs import jobs
@@ -23,6 +23,7 @@ from trtfarm.db.sql import AnyRow
 from trtfarm.errors import Conflict, NotFound, Unavailable
 from trtfarm.settings import Settings
 from trtfarm.states import IN_FLIGHT, State
+from trtfarm.toolchain import matches
 
 if TYPE_CHECKING:
     from trtfarm.workers.broker import Publisher
@@ -32,14 +33,7 @@ _LOG_ROWS = 200
 log = logging.getLogger(__name__)
 
 
-def local_user() -> str:
-    try:
-        return f"{getpass.getuser()}@{socket.gethostname()}"
-    except (KeyError, OSError):  # A container may run as a user that has no name.
-        return socket.gethostname()
-
-
-class Direct(DirectTokens):
+class Direct(DirectRollouts, DirectTokens):
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = Database.open(settings.database)
@@ -158,7 +152,7 @@ class Direct(DirectTokens):
             served = [
                 view.served_engine(row)
                 for row in queries.served_engines(conn, found[: query.limit])
-                if not query.toolchain or targets.matches(query.toolchain, row.toolchain)
+                if not query.toolchain or matches(query.toolchain, row.toolchain)
             ]
         served.sort(key=lambda engine: (engine.name, engine.toolchain, engine.platform, engine.gpu_arch))
         return Engines(engines=served, next_cursor=found[query.limit - 1] if len(found) > query.limit else None)

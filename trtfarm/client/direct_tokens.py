@@ -1,5 +1,6 @@
 """Tokens, on the database itself."""
 
+from trtfarm.client.users import local_user
 from trtfarm.client.wire import NewToken, Token, TokenRequest, Tokens
 from trtfarm.db import tokens
 from trtfarm.db.database import Database
@@ -9,8 +10,6 @@ class DirectTokens:
     database: Database
 
     def create_token(self, request: TokenRequest, *, by: str | None = None) -> NewToken:
-        from trtfarm.client.direct import local_user
-
         with self.database.write() as conn:
             row, secret = tokens.create(conn, request.name, request.role, by or local_user())
         return NewToken.model_validate(row._asdict() | {"token": secret})

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from trtfarm.client import downloads, uploads, waiting
 from trtfarm.client.backend import Connected
-from trtfarm.client.requests import MAX_LIMIT, EngineQuery, JobQuery, Submission
+from trtfarm.client.requests import EngineQuery, JobQuery, Submission, checked_limit
 from trtfarm.client.results import (
     Attempt,
     Check,
@@ -25,6 +25,7 @@ from trtfarm.client.results import (
     Upgrade,
     Workers,
 )
+from trtfarm.client.rollouts import RolloutVerbs
 from trtfarm.client.tokens import TokenVerbs
 from trtfarm.client.uploads import StrPath
 from trtfarm.errors import Damaged
@@ -35,7 +36,7 @@ from trtfarm.states import Failure, State
 OnProgress = Callable[[Progress], object]
 
 
-class Farm(TokenVerbs, Connected):
+class Farm(RolloutVerbs, TokenVerbs, Connected):
     """A farm, as the settings name it.
 
     `**build` takes the build flags of the command line, as in `precision="fp16", shapes="*:1x128", force=True`.
@@ -92,13 +93,22 @@ class Farm(TokenVerbs, Connected):
         *paths: StrPath,
         manifest: StrPath | None = None,
         platform: str | None = None,
+        rollout: str | None = None,
         idempotency_key: str | None = None,
         wait: bool = False,
         on_progress: OnProgress | None = None,
         **build: object,
     ) -> Status:
-        """Store models and queue their jobs. `build` also takes `toolchain`, `gpu_arch`, `priority` and `hold`."""
+        """Store models and queue their jobs. `build` also takes `toolchain`, `gpu_arch`, `priority` and `hold`.
+
+        With `rollout`, each model repairs the name that it has, on that rollout's toolchain alone.
+        """
         submission = self._upload(paths, manifest, platform, idempotency_key, build)
+        if rollout is not None:
+            repairs = self._backend.repair(rollout, submission)
+            if not wait:
+                return repairs
+            return Status.of([self.wait(job.id, on_progress=on_progress).jobs[0] for job in repairs.jobs])
         batch = self._backend.create_batch(submission)
         return self.wait(batch, on_progress=on_progress) if wait else self._whole(batch)
 
@@ -129,7 +139,9 @@ class Farm(TokenVerbs, Connected):
     ) -> Status:
         """The jobs of a batch, one job, or every job, newest first. `name` is any part of a name."""
         states = tuple(_state(one) for one in ([state] if isinstance(state, str) else state))
-        status = self._backend.status(JobQuery(ref=ref, states=states, name=name, limit=_limit(limit), cursor=cursor))
+        status = self._backend.status(
+            JobQuery(ref=ref, states=states, name=name, limit=checked_limit(limit), cursor=cursor)
+        )
         whole_batch = ref is not None and cursor is None and status.next_cursor is None
         return status.model_copy(update={"jobs": waiting.by_name(status.jobs)}) if whole_batch else status
 
@@ -146,7 +158,7 @@ class Farm(TokenVerbs, Connected):
 
     def report(self, ref: str | None = None, *, limit: int = 1000) -> Report:
         """The problems of a batch or a job or, with neither, of each name's last submission."""
-        return self._backend.report(ref, limit=_limit(limit))
+        return self._backend.report(ref, limit=checked_limit(limit))
 
     def cancel(self, ref: str) -> Status:
         """Stop a job, or each unfinished job of a batch. The result lists those that were stopped."""
@@ -174,7 +186,9 @@ class Farm(TokenVerbs, Connected):
         self, name: str | None = None, *, toolchain: str | None = None, limit: int = 1000, cursor: str | None = None
     ) -> Engines:
         """What each name serves, on every toolchain. `name` is any part of a name, and `limit` counts names."""
-        return self._backend.engines(EngineQuery(name=name, toolchain=toolchain, limit=_limit(limit), cursor=cursor))
+        return self._backend.engines(
+            EngineQuery(name=name, toolchain=toolchain, limit=checked_limit(limit), cursor=cursor)
+        )
 
     def workers(self) -> Workers:
         return self._backend.workers()
@@ -270,9 +284,3 @@ def _state(text: str) -> State:
         return State(text.strip().lower())
     except ValueError:
         raise InputError(f"--state: {text!r} is not one of {', '.join(State)}") from None
-
-
-def _limit(limit: int) -> int:
-    if not 1 <= limit <= MAX_LIMIT:
-        raise InputError(f"--limit must be from 1 to {MAX_LIMIT:,}")
-    return limit

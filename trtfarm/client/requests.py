@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 
 from trtfarm import digests
 from trtfarm.diagnostics import Diagnostic
-from trtfarm.options import BuildOptions
+from trtfarm.options import BuildOptions, InputError
 from trtfarm.sources import check_name, parse_gpu_archs
 from trtfarm.states import State
 
@@ -80,3 +80,9 @@ class EngineQuery(Request):
     toolchain: str | None = None
     limit: int = Field(1000, ge=1, le=MAX_LIMIT)  # Counts names.
     cursor: str | None = None
+
+
+def checked_limit(limit: int) -> int:
+    if not 1 <= limit <= MAX_LIMIT:
+        raise InputError(f"--limit must be from 1 to {MAX_LIMIT:,}")
+    return limit

@@ -1,7 +1,8 @@
 """What the farm answers. Each is the JSON of a command or a route, so a field is never renamed or removed."""
 
+from collections import Counter
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -37,6 +38,8 @@ class Engine(Result):
 class ServedEngine(Engine):
     name: str
     revision: int
+    model_digest: str
+    options: dict[str, object]
     current: bool  # Its toolchain is its platform's current one, or the platform has none yet.
     retired: bool
 
@@ -90,6 +93,11 @@ class Status(Result):
     counts: dict[State, int]
     jobs: list[Job]
     next_cursor: str | None = None
+
+    @classmethod
+    def of(cls, jobs: list[Job]) -> Self:
+        """For some jobs of one batch, counting those alone."""
+        return cls(batch=jobs[0].batch, counts=Counter(job.state for job in jobs), jobs=jobs)
 
     @property
     def done(self) -> bool:

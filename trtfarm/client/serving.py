@@ -11,6 +11,7 @@ from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.sql import AnyRow
 from trtfarm.errors import Conflict, NoEngine, NotFound
 from trtfarm.sources import parse_gpu_archs
+from trtfarm.toolchain import matches, select_toolchain
 
 
 def find(conn: Connection, ref: str, toolchain: str | None, gpu_arch: str | None, platform: str | None) -> AnyRow:
@@ -28,9 +29,9 @@ def find(conn: Connection, ref: str, toolchain: str | None, gpu_arch: str | None
     archs = parse_gpu_archs(gpu_arch) if gpu_arch else ()
     fitting = [row for row in built if (not archs or row.gpu_arch in archs) and platform in (None, row.platform)]
     if toolchain is not None:
-        fitting = [row for row in fitting if targets.matches(toolchain, row.toolchain)]
+        fitting = [row for row in fitting if matches(toolchain, row.toolchain)]
         if fitting:
-            targets.select_toolchain(toolchain, (row.toolchain for row in fitting))
+            select_toolchain(toolchain, (row.toolchain for row in fitting))
     else:
         newest = {row.platform: row.toolchain for row in sorted(fitting, key=lambda row: row.id)}
         fitting = [row for row in fitting if row.toolchain == (newest | current)[row.platform]]

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Base64Bytes, Field
 
 from trtfarm.client.requests import Digest, Request
 from trtfarm.client.results import Attempt, Result
-from trtfarm.errors import Conflict, Damaged, Denied, FarmError, NoEngine, NotFound, StorageFull, Unavailable
+from trtfarm.errors import Blocked, Conflict, Damaged, Denied, FarmError, NoEngine, NotFound, StorageFull, Unavailable
 from trtfarm.options import InputError
 from trtfarm.roles import Role
 from trtfarm.states import State
@@ -24,6 +24,7 @@ ERRORS: dict[str, tuple[int, type[Exception]]] = {
     "forbidden": (403, Denied),
     "not-found": (404, NotFound),
     "no-engine": (409, NoEngine),
+    "blocked": (409, Blocked),
     "conflict": (409, Conflict),
     "damaged": (409, Damaged),
     "storage-full": (507, StorageFull),

@@ -1,0 +1,89 @@
+"""Building a varied sample first, and letting the rest go once it has passed."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+
+from sqlalchemy import Connection, select, update
+
+from trtfarm.db import control
+from trtfarm.db.database import Database
+from trtfarm.db.rollouts import verdicts
+from trtfarm.db.schema.jobs import QUEUED, jobs
+from trtfarm.db.schema.recipes import models, recipes
+from trtfarm.db.schema.rollouts import events, rollout_items, rollouts
+from trtfarm.db.sql import AnyRow, pieces
+from trtfarm.states import RolloutVerdict
+
+_SAMPLING = select(rollouts).where(rollouts.c.state == "canary")
+
+
+def choose(conn: Connection, rollout: AnyRow, count: int) -> None:
+    """Let this many names go. Those that never built cannot regress, so they are chosen only for want of others."""
+    query = (
+        select(jobs.c.name, jobs.c.options, models.c.operators, models.c.bytes, rollout_items)
+        .select_from(rollout_items.join(jobs, jobs.c.id == rollout_items.c.job_id))
+        .join(recipes, recipes.c.id == jobs.c.recipe_id)
+        .join(models)
+        .where(rollout_items.c.rollout_id == rollout.id, QUEUED)
+    )
+    rows = conn.execute(query).all()
+    traits: dict[str, set[Hashable]] = defaultdict(set)
+    for row in [row for row in rows if row.old_state == "built"] or rows:
+        options = {(key, value if isinstance(value, str | int) else None) for key, value in row.options.items()}
+        traits[row.name] |= {*(row.operators or ()), *options, ("size", row.bytes.bit_length() // 3), (row.gpu_arch,)}
+    chosen = varied(traits, count)
+    conn.execute(update(rollouts).where(rollouts.c.id == rollout.id).values(canaries=chosen))
+    for piece in pieces(chosen):
+        control.withhold(conn, False, jobs.c.rollout_id == rollout.id, jobs.c.name.in_(piece))
+
+
+def varied(traits: Mapping[str, set[Hashable]], count: int) -> list[str]:
+    """Each next name is the one that adds the most traits that the sample lacks."""
+    chosen: list[str] = []
+    seen: set[Hashable] = set()
+    heap = sorted((-len(own), name) for name, own in traits.items())
+    while heap and len(chosen) < count:
+        promised, name = heapq.heappop(heap)
+        if (gain := len(traits[name] - seen)) < -promised:
+            heapq.heappush(heap, (-gain, name))
+        else:
+            chosen.append(name)
+            seen |= traits[name]
+    return chosen
+
+
+def outcome(conn: Connection, rollout: AnyRow) -> str | None:
+    """The state that a rollout moves to from `canary`, or None while its sample is building."""
+    found = {
+        one.verdict
+        for piece in pieces(rollout.canaries)
+        for one in verdicts.judge(conn, rollout, jobs.c.name.in_(piece))
+    }
+    if RolloutVerdict.REGRESSED in found:
+        return "paused"
+    return None if RolloutVerdict.PENDING in found else "building"
+
+
+def due(conn: Connection) -> list[int]:
+    """The rollouts whose sample has an outcome."""
+    return [rollout.id for rollout in conn.execute(_SAMPLING).all() if outcome(conn, rollout)]
+
+
+def advance(database: Database) -> None:
+    """Workers call this as they go, so that a rollout needs nobody to watch it."""
+    with database.read() as conn:
+        rollout_ids = due(conn)
+    for rollout_id in rollout_ids:
+        with database.write() as conn:
+            rollout = conn.execute(_SAMPLING.where(rollouts.c.id == rollout_id).with_for_update(key_share=True)).first()
+            if rollout and (state := outcome(conn, rollout)):
+                move(conn, rollout, state)
+                action = "pause" if state == "paused" else "canary-passed"
+                conn.execute(events.insert().values(action=action, actor="trtfarm", rollout_id=rollout.id))
+
+
+def move(conn: Connection, rollout: AnyRow, state: str) -> None:
+    conn.execute(update(rollouts).where(rollouts.c.id == rollout.id).values(state=state))
+    if state == "building":
+        control.withhold(conn, False, jobs.c.rollout_id == rollout.id)

@@ -1,0 +1,180 @@
+"""What people do to a rollout before it ends: start it, continue it, repair a name, and abort it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import Connection, select, update
+
+from trtfarm import ids
+from trtfarm.db import control, queries, submit
+from trtfarm.db import recipes as recipe_store
+from trtfarm.db.recipes import NewRecipe
+from trtfarm.db.rollouts import canary, plan, verdicts
+from trtfarm.db.schema.fleet import platforms, toolchains
+from trtfarm.db.schema.jobs import jobs
+from trtfarm.db.schema.recipes import names, recipes
+from trtfarm.db.schema.rollouts import events, rollouts
+from trtfarm.db.sql import AnyRow, now
+from trtfarm.errors import Conflict, NotFound
+from trtfarm.options import BuildOptions
+from trtfarm.toolchain import select_toolchain
+
+DEFAULT_MAX_SLOWDOWN = 1.2
+
+
+def load(conn: Connection, rollout_id: int) -> AnyRow:
+    rollout = conn.execute(select(rollouts).where(rollouts.c.id == rollout_id)).first()
+    if rollout is None:
+        raise NotFound(f"there is no {ids.show('rollout', rollout_id)}")
+    return rollout
+
+
+def lock_platform(conn: Connection, platform: str) -> str:
+    """Gives its current toolchain. Whoever changes a rollout holds this lock, and submissions wait for it."""
+    query = select(platforms.c.current_toolchain).where(platforms.c.name == platform)
+    return str(conn.execute(query.with_for_update()).scalar_one())
+
+
+def lock(conn: Connection, rollout_id: int) -> AnyRow:
+    lock_platform(conn, load(conn, rollout_id).platform)
+    return conn.execute(select(rollouts).where(rollouts.c.id == rollout_id).with_for_update(key_share=True)).one()
+
+
+def lock_open(conn: Connection, rollout_id: int) -> AnyRow:
+    rollout = lock(conn, rollout_id)
+    if rollout.closed_at is not None:
+        raise Conflict(
+            f"{ids.show('rollout', rollout.id)} is {rollout.state} already. "
+            f"`trtfarm rebuild --to {rollout.to_toolchain}` starts another, and reuses what has been built"
+        )
+    return rollout
+
+
+def record(conn: Connection, rollout: AnyRow, action: str, actor: str) -> None:
+    conn.execute(events.insert().values(action=action, actor=actor, rollout_id=rollout.id))
+
+
+def close(conn: Connection, rollout: AnyRow, state: str) -> None:
+    conn.execute(update(rollouts).where(rollouts.c.id == rollout.id).values(state=state, closed_at=now()))
+
+
+def start(
+    conn: Connection,
+    to: str,
+    actor: str,
+    *,
+    platform: str | None = None,
+    patterns: Sequence[str] = (),
+    canaries: int | None = None,
+    max_slowdown: float | None = None,
+) -> int:
+    """Make the platform's rollout to this toolchain or, if it is open already, add these patterns and resume it."""
+    to, platform = _destination(conn, to, platform)
+    current = lock_platform(conn, platform)
+    same = (rollouts.c.platform == platform, rollouts.c.to_toolchain == to, rollouts.c.closed_at.is_(None))
+    patterns = _checked(conn, patterns) or ["*"]
+    if rollout := conn.execute(select(rollouts).where(*same)).first():
+        widened = sorted({*rollout.patterns, *patterns})
+        changes = {"patterns": widened, "max_slowdown": max_slowdown or rollout.max_slowdown}
+        if canaries and not rollout.canaries:
+            raise Conflict(
+                f"{ids.show('rollout', rollout.id)} is past the point of a canary. Abort it, or drop --canary"
+            )
+        conn.execute(update(rollouts).where(rollouts.c.id == rollout.id).values(changes))
+        _retry(conn, lock(conn, rollout.id))
+        return int(rollout.id)
+
+    values = {
+        "platform": platform,
+        "from_toolchain": current,
+        "to_toolchain": to,
+        "batch_id": submit.open_batch(conn, actor)[0],
+        "patterns": patterns,
+        "canaries": [],
+        "max_slowdown": max_slowdown or DEFAULT_MAX_SLOWDOWN,
+        "state": "canary" if canaries else "building",
+    }
+    rollout = conn.execute(rollouts.insert().values(values).returning(rollouts)).one()
+    record(conn, rollout, "rebuild", actor)
+    _carry_repairs(conn, rollout)
+    plan.synchronize(conn, rollout)
+    if canaries:
+        canary.choose(conn, rollout, canaries)
+    return int(rollout.id)
+
+
+def _destination(conn: Connection, to: str, platform: str | None) -> tuple[str, str]:
+    offered = conn.execute(select(toolchains)).all()
+    known = sorted({row.platform for row in offered})
+    if platform is not None and platform not in known:
+        raise NotFound(f"no worker has run on {platform!r}. The known platforms are: {', '.join(known) or 'none yet'}")
+    offered = [row for row in offered if platform in (None, row.platform)]
+    to = select_toolchain(to, (row.name for row in offered))
+    places = sorted(row.platform for row in offered if row.name == to)
+    if len(places) > 1:
+        raise Conflict(f"workers offer {to} on {' and '.join(places)}. Choose one with --platform")
+    return to, places[0]
+
+
+def _checked(conn: Connection, patterns: Sequence[str]) -> list[str]:
+    known = conn.scalars(select(names.c.name).where(names.c.retired_at.is_(None))).all() if patterns else ()
+    for pattern in patterns:
+        if not any(plan.matches(name, pattern) for name in known):
+            raise NotFound(f"no name matches {pattern!r}. `trtfarm engines` lists the names")
+    return sorted(set(patterns))
+
+
+def _carry_repairs(conn: Connection, rollout: AnyRow) -> None:
+    """A name that serves a repair is rebuilt from that, unless the new toolchain has an engine for it already."""
+    repaired = conn.scalars(select(recipes.c.name).where(recipes.c.only_toolchain == rollout.from_toolchain)).all()
+    served = [row for row in queries.served_engines(conn, set(repaired)) if row.platform == rollout.platform]
+    done = {row.name for row in served if row.toolchain == rollout.to_toolchain}
+    due = {row.recipe_id for row in served if row.toolchain == rollout.from_toolchain and row.name not in done}
+    for row in conn.execute(select(recipes).where(recipes.c.id.in_(due), recipes.c.only_toolchain.is_not(None))).all():
+        model, options = recipe_store.load_model(conn, row.model_digest), BuildOptions.from_json(row.options)
+        recipe_store.add(conn, [NewRecipe(row.name, model, options, False, rollout.to_toolchain, row.stands_in_for)])
+
+
+def _retry(conn: Connection, rollout: AnyRow) -> None:
+    plan.drop(conn, [one.item.id for one in verdicts.judge(conn, rollout) if one.stuck])
+    plan.synchronize(conn, rollout)
+
+
+def resume(conn: Connection, rollout_id: int, actor: str) -> None:
+    """Go on past a pause, and try again whatever was lost or cancelled."""
+    rollout = lock_open(conn, rollout_id)
+    if rollout.state == "paused":
+        canary.move(conn, rollout, "building")
+    _retry(conn, load(conn, rollout_id))
+    record(conn, rollout, "continue", actor)
+
+
+def repair(conn: Connection, rollout_id: int, new: Sequence[NewRecipe], actor: str) -> list[int]:
+    """Let these recipes stand in for their names on the new toolchain. Gives the jobs that build them."""
+    rollout = lock_open(conn, rollout_id)
+    shown = ids.show("rollout", rollout_id)
+    if plan.is_refresh(rollout):
+        raise Conflict(f"{shown} stays on {rollout.to_toolchain}, so a plain `trtfarm submit` repairs a name")
+    plan.synchronize(conn, rollout)
+    bases: dict[str, int] = {}
+    for one in sorted(verdicts.judge(conn, rollout), key=lambda one: one.verdict.rank(), reverse=True):
+        bases[one.item.name] = one.item.stands_in_for or one.item.revision
+    if strangers := [recipe.name for recipe in new if recipe.name not in bases]:
+        raise NotFound(f"{strangers[0]!r} is not part of {shown}. Give the name that it repairs with --name")
+    stand_ins = [replace(r, only_toolchain=rollout.to_toolchain, stands_in_for=bases[r.name]) for r in new]
+    recipe_ids = recipe_store.add(conn, stand_ins)
+    plan.synchronize(conn, rollout)
+    building = [one.item.job_id for one in verdicts.judge(conn, rollout) if one.item.recipe_id in recipe_ids.values()]
+    control.retry(conn, jobs.c.id.in_(building))
+    control.withhold(conn, False, jobs.c.id.in_(building))
+    conn.execute(
+        events.insert(), [{"action": "repair", "actor": actor, "rollout_id": rollout_id, "name": r.name} for r in new]
+    )
+    return building
+
+
+def abort(conn: Connection, rollout_id: int, actor: str) -> None:
+    rollout = lock_open(conn, rollout_id)
+    control.cancel(conn, jobs.c.rollout_id == rollout_id)
+    close(conn, rollout, "aborted")
+    record(conn, rollout, "abort", actor)

@@ -1,0 +1,103 @@
+"""The commands about what names serve: history, release, retire and export."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from trtfarm.cli.common import Json, Platform, Toolchain, open_farm, plural, print_json, say, table
+from trtfarm.options import InputError
+
+if TYPE_CHECKING:
+    from trtfarm.client import History, Revision
+
+commands = typer.Typer()
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A model's name.")]
+
+
+@commands.command()
+def history(name: Name, json: Json = False) -> None:
+    """List a name's revisions."""
+    from trtfarm.cli.render_rollout import event_lines, when
+
+    with open_farm() as farm:
+        found = farm.history(name)
+    if json:
+        print_json(found)
+        return
+    rows = [
+        (f"{found.name}@{r.revision}", _standing(r), when(r.created_at), r.model_digest[7:19], ", ".join(r.targets))
+        for r in found.revisions
+    ]
+    say(*table(("REVISION", "STATE", "SUBMITTED", "MODEL", "ENGINES"), rows), *event_lines(found.events))
+    if found.retired:
+        say(f"{found.name} is retired.")
+
+
+def _standing(revision: "Revision") -> str:
+    if revision.only_toolchain:
+        return f"stands in for {revision.stands_in_for}"
+    if revision.served:
+        return "served"
+    return "held" if revision.held else "built" if revision.targets else "not built"
+
+
+@commands.command()
+def release(
+    ref: Annotated[str, typer.Argument(metavar="NAME@REVISION", help="As `trtfarm history` lists it.")],
+    build: Annotated[bool, typer.Option("--build", help="Build it for the current toolchain if need be.")] = False,
+    json: Json = False,
+) -> None:
+    """Serve a revision that has built, at once: a held one, or an older one to back a model out."""
+    name, _, revision = ref.rpartition("@")
+    if not name or not revision.isdecimal() or len(revision) > 9:
+        raise InputError(f"{ref!r} is not NAME@REVISION, such as resnet50@2")
+    with open_farm() as farm:
+        found = farm.release(name, int(revision), build=build)
+    later = f"{found.name} will serve revision {revision} once {found.batch} has built."
+    _tell(found, json, later if found.batch else f"{found.name} serves revision {found.served_revision}.")
+
+
+@commands.command()
+def retire(
+    name: Name, undo: Annotated[bool, typer.Option("--undo", help="Bring it back.")] = False, json: Json = False
+) -> None:
+    """Take a name out of rollouts and exports."""
+    with open_farm() as farm:
+        found = farm.retire(name, undo=undo)
+    _tell(found, json, f"{found.name} is {'retired. --undo brings it back' if found.retired else 'in use again'}.")
+
+
+def _tell(found: "History", json: bool, line: str) -> None:
+    if json:
+        print_json(found)
+    else:
+        say(line)
+
+
+@commands.command()
+def export(
+    triton: Annotated[Path, typer.Option(metavar="DIR", help="The Triton model repository to write or update.")],
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME...]", help="Default: all but the retired.")
+    ] = None,
+    toolchain: Toolchain = None,
+    platform: Platform = None,
+    json: Json = False,
+) -> None:
+    """Write what names serve as a Triton model repository."""
+    with open_farm() as farm:
+        done = farm.export(*names or (), triton=triton, toolchain=toolchain, platform=platform)
+    if json:
+        print_json(done)
+    else:
+        for model in done.models:
+            if model.changed:
+                say(f"{model.name}@{model.revision}: {model.folder}, version {model.version}")
+            say(*(f"warning: {model.name}: {warning}" for warning in model.warnings))
+        changed = sum(model.changed for model in done.models)
+        say(f"{plural(len(done.models), 'model')} for {done.toolchain} in {triton}, {changed:,} changed.")
+        if done.without_engine:
+            say(f"Left out, for want of an engine: {', '.join(done.without_engine)}")
+    raise typer.Exit(1 if done.without_engine else 0)

@@ -1,0 +1,71 @@
+"""Choosing the engines that go into a Triton model repository."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from trtfarm import triton as repository
+from trtfarm.client.backend import Backend
+from trtfarm.client.requests import MAX_LIMIT, EngineQuery
+from trtfarm.client.results import ServedEngine
+from trtfarm.client.rollout_types import Export, ExportedModel
+from trtfarm.errors import Conflict, NoEngine
+from trtfarm.toolchain import select_toolchain
+
+
+def triton(backend: Backend, folder: Path, names: Sequence[str], toolchain: str | None, platform: str | None) -> Export:
+    named = {unicodedata.normalize("NFC", name) for name in names}
+    served = [engine for engine in _served(backend) if not named or engine.name in named]
+    if retired := sorted({engine.name for engine in served if engine.retired} & named):
+        raise Conflict(f"{retired[0]} is retired. `trtfarm retire --undo {retired[0]}` brings it back")
+    served = [engine for engine in served if not engine.retired and platform in (None, engine.platform)]
+    if absent := sorted(named - {engine.name for engine in served}):
+        backend.history(absent[0])  # Says so if there is no such name.
+        raise NoEngine(f"{absent[0]} serves no engine here. See `trtfarm history {absent[0]}`")
+    if not served:
+        raise NoEngine("no name serves an engine, so there is nothing to export")
+    if len(platforms := sorted({engine.platform for engine in served})) > 1:
+        raise Conflict(f"there are engines for {' and '.join(platforms)}. Choose one with --platform")
+
+    if toolchain is None:
+        newest = max(served, key=lambda engine: engine.created_at).toolchain
+        chosen = backend.workers().current_toolchains.get(platforms[0], newest)
+    else:
+        chosen = select_toolchain(toolchain, (engine.toolchain for engine in served))
+    by_name = defaultdict(list)
+    for engine in served:
+        if engine.toolchain == chosen:
+            by_name[engine.name].append(engine)
+    written = repository.write_repository(folder, [_model(backend, engines) for engines in by_name.values()])
+    return Export(
+        toolchain=chosen,
+        platform=platforms[0],
+        models=[ExportedModel(**asdict(model) | {"folder": str(model.folder)}) for model in written],
+        without_engine=sorted({engine.name for engine in served} - by_name.keys()),
+    )
+
+
+def _served(backend: Backend) -> Iterator[ServedEngine]:
+    cursor = None
+    while True:
+        page = backend.engines(EngineQuery(limit=MAX_LIMIT, cursor=cursor))
+        yield from page.engines
+        if (cursor := page.next_cursor) is None:
+            return
+
+
+def _model(backend: Backend, engines: Sequence[ServedEngine]) -> repository.Model:
+    first = engines[0]
+    # A repair may have built for some architectures only, and one Triton model has one config.
+    if any(
+        (engine.revision, engine.inputs, engine.outputs) != (first.revision, first.inputs, first.outputs)
+        for engine in engines
+    ):
+        raise Conflict(f"the engines of {first.name} differ in revision, inputs or outputs. See `trtfarm engines`")
+    plans = [repository.Plan(e.gpu_arch, e.digest, partial(backend.read_blob, e.digest)) for e in engines]
+    provenance = first.model_dump(include={"model_digest", "options", "platform", "importer", "importer_version"})
+    inputs, outputs = ([asdict(spec) for spec in specs] for specs in (first.inputs, first.outputs))
+    return repository.Model(first.name, first.revision, first.toolchain, inputs, outputs, plans, provenance)
