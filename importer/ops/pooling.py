@@ -61,7 +61,7 @@ def average_pool(
         # Plain windows come from frameworks that never count the overhang. Dilated ones are ONNX's own.
         warn(
             Code.ASSUMPTION,
-            "A dilated window counts what overhangs the padding as zeros, as in ONNX's reference. ONNX Runtime does not.",
+            "A dilated window counts its overhang as zeros, as ONNX's reference does and ONNX Runtime does not.",
             "Write the padding out in `pads`, and export it without ceil_mode.",
         )
         return window_mean(x, window.rounded_up(), count_padding=True)

@@ -101,7 +101,7 @@ def _cropped(stretches: list[Stretch], roi: Tensor | None) -> list[Stretch]:
         raise Invalid('Its input "roi" is missing, and tf_crop_and_resize needs it.')
     bounds = _entries("roi", roi, 2 * len(stretches))
     return [
-        stretch if stretch.is_identity and (start.value, end.value) == (0, 1) else replace(stretch, crop=(start, end))
+        stretch if stretch.is_identity and start.value == 0 and end.value == 1 else replace(stretch, crop=(start, end))
         for stretch, start, end in zip(stretches, bounds, bounds[len(stretches) :], strict=False)
     ]
 

@@ -7,9 +7,11 @@ import numpy as np
 from trtfarm.importer.errors import Invalid, Unsupported
 from trtfarm.importer.tensor import affine, dims, values
 from trtfarm.importer.tensor.core import Tensor
+from trtfarm.importer.tensor.creation import arange
 from trtfarm.importer.tensor.dims import Size
-from trtfarm.importer.tensor.dtypes import Array
-from trtfarm.importer.tensor.network import current
+from trtfarm.importer.tensor.dtypes import BFLOAT16, FLOAT, Array
+from trtfarm.importer.tensor.elementwise import where
+from trtfarm.importer.tensor.network import current, full_precision
 from trtfarm.importer.tensor.windows import Span, Window
 
 
@@ -32,6 +34,9 @@ def deconvolve(x: Tensor, weights: Tensor, bias: Tensor | None, window: Window, 
     shape = (x.shape[0], maps, *map(_spread, window.spans))
     if 0 in shape[2:]:
         raise Invalid("Its padding leaves nothing of its output.")
+    if max(window.dilations) > 1 and any(span.stride > 1 for span in window.spans):  # The builder takes only one.
+        dense = Window(tuple(replace(span, size=span.reach, dilation=1) for span in window.spans))
+        return deconvolve(x, _dilated(weights, window), bias, dense, groups)
     inner = Window(
         tuple(replace(s, before=_cut_by_layer(s.before), after=_cut_by_layer(s.after)) for s in window.spans)
     )
@@ -49,6 +54,15 @@ def deconvolve(x: Tensor, weights: Tensor, bias: Tensor | None, window: Window, 
         return y if offsets is None else y + offsets.reshape([maps] + [1] * len(pairs))
 
     return affine.joinable(x.dtype, shape, 1, weights.value, make)
+
+
+def _dilated(weights: Tensor, window: Window) -> Tensor:
+    """With zeros written into the gaps."""
+    for axis, span in enumerate(window.spans, 2):
+        places = arange(span.reach)
+        is_gap = (places % span.dilation > 0).reshape((span.reach, *[1] * (weights.rank - axis - 1)))
+        weights = where(is_gap, 0, weights.take(places // span.dilation, axis))
+    return weights
 
 
 def _spread(span: Span) -> Size:
@@ -92,6 +106,10 @@ def _layer(
         planar = (*shape[:2], 1, shape[2])
         return _layer(kind, x.unsqueeze(2), weights.unsqueeze(2), bias, window.planar(), groups, planar).squeeze(2)
     network, stored = current(), current().storage(x.dtype)
+    if kind == "deconvolution_nd" and stored == BFLOAT16:  # The builder has no such kernel.
+        with full_precision():
+            y = _layer(kind, x.cast(FLOAT), weights.cast(FLOAT), None, window, groups, shape)
+            return (y if bias is None else y + bias.cast(FLOAT).reshape([-1] + [1] * (x.rank - 2))).cast(x.dtype)
     given = {1: weights, 2: bias}
     inputs = {index: tensor for index, tensor in given.items() if tensor is not None and tensor.value is None}
     arrays = (np.zeros(0) if tensor is None or tensor.value is None else tensor.value for tensor in given.values())

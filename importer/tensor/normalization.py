@@ -40,7 +40,12 @@ def standardize_groups(x: Tensor, groups: int, epsilon: float, scale: Tensor, bi
         if groups == channels and axes:
             return standardize(x, axes, epsilon, scale, bias)
         # The first version of the layer has only one scale for each group.
-        if groups > 1 and axes and isinstance(channels, int) and current().offers("normalization_v2"):
+        if (
+            groups > 1
+            and dims.product(x.shape[2:]) != 1
+            and isinstance(channels, int)
+            and current().offers("normalization_v2")
+        ):
             return _layer(x.cast(FLOAT), axes, epsilon, scale, bias, groups).cast(x.dtype)
         grouped = x.cast(FLOAT).reshape((x.shape[0], groups, channels // groups * dims.product(x.shape[2:])))
         plain = standardize(grouped, [2], epsilon, full((groups, 1), 1, FLOAT), None)
@@ -50,6 +55,8 @@ def standardize_groups(x: Tensor, groups: int, epsilon: float, scale: Tensor, bi
 def _parameter_shape(x: Tensor, axes: Sequence[int], scale: Tensor, bias: Tensor) -> list[int] | None:
     """The layer normalizes the last axes, and scales either along those or along the channels in front of them."""
     if not axes or list(axes) != list(range(axes[0], x.rank)) or x.rank < 2 or x.size == 0:
+        return None
+    if dims.product(x.shape[axes[0] :]) == 1:  # The builder drops these axes, and then fails.
         return None
     for along in (axes, [1]) if axes[0] == 2 else (axes,):
         shape = [size if axis in along else 1 for axis, size in enumerate(x.shape)]

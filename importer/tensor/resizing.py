@@ -11,7 +11,7 @@ from trtfarm.importer.tensor import dims, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.creation import arange
 from trtfarm.importer.tensor.dims import Size, greatest
-from trtfarm.importer.tensor.dtypes import DOUBLE, FLOAT, INT64
+from trtfarm.importer.tensor.dtypes import DOUBLE, FLOAT, INT64, highest, lowest
 from trtfarm.importer.tensor.elementwise import where
 from trtfarm.importer.tensor.network import full_precision
 from trtfarm.importer.tensor.sampling import RADIUS, Mode, taps
@@ -93,7 +93,7 @@ def resize(x: Tensor, stretches: Sequence[Stretch], method: Method) -> Tensor:
     if x.dtype.is_integer() and method.mode != "nearest":
         with full_precision():
             result = resize(x.cast(FLOAT), stretches, method).round()
-            return (result.clip(x.dtype.min, x.dtype.max) if x.dtype.bitwidth < 32 else result).cast(x.dtype)
+            return (result.clip(lowest(x.dtype), highest(x.dtype)) if x.dtype.bitwidth < 32 else result).cast(x.dtype)
     if x.dtype.is_floating_point() and x.value is None and all(_suits_layer(x, s, method) for s in stretches):
         return _layer(x, stretches, method)
     for stretch in stretches:
