@@ -1,19 +1,27 @@
 """The blob store: bytes in chunks, streamed both ways and checked as they are read."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from blake3 import blake3
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, Executable, Insert, bindparam, delete, select, update
 
 from trtfarm import digests
 from trtfarm.db.database import Database
 from trtfarm.db.schema.blobs import BlobState, blobs, chunks
-from trtfarm.db.sql import now, pieces, upsert
+from trtfarm.db.sql import now, pieces, upsert_replacing
 from trtfarm.errors import Conflict, Damaged, NotFound
 
 CHUNK_BYTES = 4 << 20
+
+_FIND = select(blobs.c.id, blobs.c.bytes).where(blobs.c.digest == bindparam("digest"))
+_CHUNK = (
+    select(chunks.c.checksum, chunks.c.data)
+    .where(chunks.c.blob_id == bindparam("blob"), chunks.c.number == bindparam("number"))
+    .execution_options(binary_results=True)
+)
 
 
 class Blob(NamedTuple):
@@ -90,25 +98,23 @@ def put_small(database: Database, contents: Mapping[str, bytes]) -> None:
     for digest, data in contents.items():
         if digests.of_bytes(data) != digest or len(data) > CHUNK_BYTES:
             raise Conflict(f"the bytes that were sent as {digest} are not those. Did the file change meanwhile?")
-    rows = [{"digest": key, "bytes": len(contents[key]), "state": BlobState.COMPLETE} for key in sorted(contents)]
     with database.write() as conn:
-        insert = upsert(conn, blobs).on_conflict_do_update(
-            index_elements=["digest"], set_={"state": BlobState.COMPLETE, "touched_at": now()}
-        )
-        stored = conn.execute(insert.returning(blobs.c.id, blobs.c.digest), rows).all()
-        write = upsert(conn, chunks)
-        write = write.on_conflict_do_update(
-            index_elements=["blob_id", "number"],
-            set_={"data": write.excluded.data, "checksum": write.excluded.checksum},
-        )
-        if new := [_chunk_row(blob_id, 0, contents[digest]) for blob_id, digest in stored if contents[digest]]:
-            conn.execute(write, new)
+        write_small(conn, contents)
+
+
+def write_small(conn: Connection, contents: Mapping[str, bytes]) -> None:
+    """The same within the caller's transaction, for bytes that the caller has hashed itself."""
+    rows = [{"digest": key, "bytes": len(contents[key]), "state": BlobState.COMPLETE} for key in sorted(contents)]
+    insert = upsert_replacing(conn, blobs, ("digest",), "state", "touched_at")
+    stored = conn.execute(_returning_ids(insert), rows).all()
+    if new := [_chunk_row(blob_id, 0, contents[digest]) for blob_id, digest in stored if contents[digest]]:
+        conn.execute(upsert_replacing(conn, chunks, ("blob_id", "number"), "data", "checksum"), new)
 
 
 def read(database: Database, digest: str, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
     """A blob's bytes from `start` up to `stop`. No chunk is given out before it has passed its check."""
     with database.read() as conn:
-        blob = conn.execute(select(blobs.c.id, blobs.c.bytes).where(blobs.c.digest == digest)).first()
+        blob = conn.execute(_FIND, {"digest": digest}).first()
     if blob is None:
         raise NotFound(f"the farm holds nothing with the digest {digest}")
     stop = blob.bytes if stop is None else min(stop, blob.bytes)
@@ -167,6 +173,11 @@ def _complete(database: Database, blob_id: int, blob: Blob) -> bool:
         return other is None
 
 
+@cache
+def _returning_ids(insert: Insert) -> Executable:
+    return insert.returning(blobs.c.id, blobs.c.digest)
+
+
 def _still_writing(conn: Connection, blob_id: int) -> None:
     touch = update(blobs).where(blobs.c.id == blob_id, blobs.c.state == BlobState.WRITING).values(touched_at=now())
     if not conn.execute(touch).rowcount:
@@ -175,8 +186,7 @@ def _still_writing(conn: Connection, blob_id: int) -> None:
 
 def _fetch_chunk(database: Database, blob_id: int, number: int) -> tuple[bytes, bytes]:
     with database.read() as conn:
-        query = select(chunks.c.checksum, chunks.c.data).where(chunks.c.blob_id == blob_id, chunks.c.number == number)
-        row = conn.execute(query.execution_options(binary_results=True)).first()
+        row = conn.execute(_CHUNK, {"blob": blob_id, "number": number}).first()
     return (row.checksum, row.data) if row and isinstance(row.data, bytes) else (b"", b"")
 
 

@@ -36,7 +36,7 @@ def retry(conn: Connection, *which: ColumnElement[bool]) -> list[int]:
     )
     for piece in pieces(queued):
         conn.execute(delete(diagnostics).where(diagnostics.c.job_id.in_(piece)))
-        settle.record_successes(conn, settle.answer_from_store(conn, jobs.c.id.in_(piece)))
+        settle.answer_from_store(conn, jobs.c.id.in_(piece))
     return queued
 
 

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import select
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -31,6 +32,12 @@ _POSTGRESQL_DEFAULTS = {
     "tcp_user_timeout": "30000",
     "application_name": "trtfarm",
 }
+_POSTGRESQL_SETTINGS = (
+    "idle_in_transaction_session_timeout = '30s'",  # A frozen worker must not hold its row locks for ever.
+    # A queue grows a thousandfold in seconds. A plan that scans a table that was small then would outlive that.
+    "enable_seqscan = off",
+    "jit = off",
+)
 
 
 class Database:
@@ -58,6 +65,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
+        """For reading only. On PostgreSQL, each statement sees all that has been committed by then."""
         with self._translated(), self.engine.connect() as conn:
             if self.is_sqlite:
                 conn.exec_driver_sql("BEGIN")
@@ -67,8 +75,13 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """One transaction, committed unless the block raises."""
         with self._translated(), self._writer, self.engine.begin() as conn:
-            if self.is_sqlite:
-                conn.exec_driver_sql("BEGIN IMMEDIATE")
+            conn.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+            yield conn
+
+    @contextmanager
+    def autocommit(self) -> Iterator[Connection]:
+        """Each statement is a transaction of its own, which saves two round trips."""
+        with self._translated(), self._writer, self.engine.begin() as conn:
             yield conn
 
     def shrink(self) -> None:
@@ -151,15 +164,28 @@ def _locked(folder: Path) -> Iterator[None]:
 
 def _postgresql_engine(url: URL) -> Engine:
     try:
-        engine = sqlalchemy.create_engine(url, pool_size=8, max_overflow=32, pool_pre_ping=True, hide_parameters=True)
+        engine = sqlalchemy.create_engine(
+            url,
+            pool_size=8,
+            max_overflow=32,
+            pool_use_lifo=True,
+            hide_parameters=True,
+            connect_args={"autocommit": True},
+        )
     except ImportError:
         raise FarmError("PostgreSQL needs its driver: pip install 'trtfarm[postgres]'") from None
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
-        # A frozen worker must not hold its row locks for ever.
-        connection.execute("SET idle_in_transaction_session_timeout = '30s'")
-        connection.commit()
+        connection.execute("; ".join(f"SET {setting}" for setting in _POSTGRESQL_SETTINGS))
+
+    @event.listens_for(engine, "checkout")
+    def check(connection: Any, *_: object) -> None:
+        # An idle connection has something to read only once its server has hung up. A ping would cost a round trip.
+        watch = select.poll()
+        watch.register(connection.fileno(), select.POLLIN)
+        if watch.poll(0):
+            raise exc.DisconnectionError
 
     @event.listens_for(engine, "before_cursor_execute")
     def choose_format(_conn: object, cursor: Any, _sql: str, _parameters: object, context: Any, _many: bool) -> None:

@@ -2,7 +2,19 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, exists, func, literal_column, select, text, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    and_,
+    bindparam,
+    case,
+    exists,
+    func,
+    literal_column,
+    select,
+    text,
+    update,
+)
 
 from trtfarm.db.schema.fleet import offers, workers
 from trtfarm.db.schema.jobs import QUEUED, RUNNING, jobs
@@ -14,32 +26,47 @@ WINDOW_PER_SLOT = 2
 _twin = jobs.alias("twin")
 _IN_LINE = and_(QUEUED, text("NOT jobs.withheld"))
 _PUBLISHED = and_(QUEUED, jobs.c.published_at.is_not(None))
-CLAIMABLE = and_(
-    _IN_LINE,
-    jobs.c.not_before <= now(),
-    ~exists().where(_twin.c.build_key == jobs.c.build_key, _twin.c.state == literal_column("'running'")),
+_running_twin = select(_twin.c.id).where(
+    _twin.c.build_key == jobs.c.build_key, _twin.c.state == literal_column("'running'")
+)
+DUE = and_(jobs.c.not_before <= now(), _running_twin.scalar_subquery().is_(None))
+
+_NEXT = (
+    select(jobs.c.id)
+    .where(_IN_LINE, DUE, jobs.c.queue == bindparam("line"))
+    .order_by(jobs.c.lane, jobs.c.turn, jobs.c.id)
+    .limit(bindparam("room"))
+)
+_NEXT_OF_BATCH = _NEXT.where(jobs.c.batch_id == bindparam("batch"))
+
+_slots = select(func.coalesce(func.sum(offers.c.slots), 0)).join_from(offers, workers)
+_out = select(func.count()).where(_PUBLISHED, jobs.c.queue == bindparam("line")).correlate(None).scalar_subquery()
+_window = _slots.where(offers.c.queue == bindparam("line"), LIVE).scalar_subquery() * WINDOW_PER_SLOT
+_room = select((_window - _out).label("room")).subquery()
+_chosen = (
+    _NEXT.where(jobs.c.published_at.is_(None))
+    .limit(select(case((_room.c.room > 0, _room.c.room), else_=0)).scalar_subquery())
+    .with_for_update(skip_locked=True, key_share=True)
+    .cte("chosen")
+    .prefix_with("MATERIALIZED")
+)
+_PUBLISH = (
+    update(jobs)
+    .where(jobs.c.id.in_(select(_chosen.c.id)))
+    .values(published_at=now())
+    .returning(jobs.c.lane, jobs.c.turn, jobs.c.id)
 )
 
 
 def upcoming(conn: Connection, queue: str, limit: int, batch_id: int | None = None) -> list[int]:
     """The next jobs of a queue, for a worker that keeps its window in its own memory."""
-    query = _next(queue, limit)
-    return list(conn.scalars(query if batch_id is None else query.where(jobs.c.batch_id == batch_id)))
+    query = _NEXT if batch_id is None else _NEXT_OF_BATCH
+    return list(conn.scalars(query, {"line": queue, "room": limit, "batch": batch_id}))
 
 
 def fill_window(conn: Connection, queue: str) -> list[int]:
-    """Mark as published the jobs that the queue's window has room for. The caller sends their messages."""
-    slots = select(func.coalesce(func.sum(offers.c.slots), 0)).join_from(offers, workers)
-    out = select(func.count()).where(_PUBLISHED, jobs.c.queue == queue)
-    window = slots.where(offers.c.queue == queue, LIVE).scalar_subquery() * WINDOW_PER_SLOT
-    room = conn.execute(select(window - out.scalar_subquery())).scalar_one()
-    if room <= 0:
-        return []
-    chosen = _next(queue, room).where(jobs.c.published_at.is_(None)).with_for_update(skip_locked=True, key_share=True)
-    job_ids = list(conn.scalars(chosen))
-    if job_ids:
-        conn.execute(update(jobs).where(jobs.c.id.in_(job_ids)).values(published_at=now()))
-    return job_ids
+    """Mark as published the jobs that the queue's shared window has room for. The caller sends their messages."""
+    return [row.id for row in sorted(conn.execute(_PUBLISH, {"line": queue}))]
 
 
 def unpublish(conn: Connection, job_ids: Collection[int]) -> None:
@@ -68,13 +95,8 @@ def is_idle(conn: Connection, queues: Collection[str]) -> bool:
 
 def head_turn(conn: Connection, queue: str, lane: int) -> int:
     """The turn that a lane has reached. A job that came back for another attempt lags behind it."""
-    fresh = _next(queue, 1).where(jobs.c.lane == lane, jobs.c.attempt == 0)
-    return conn.scalar(fresh.with_only_columns(jobs.c.turn)) or 0
-
-
-def _next(queue: str, limit: int) -> Select[int]:
-    query = select(jobs.c.id).where(CLAIMABLE, jobs.c.queue == queue)
-    return query.order_by(jobs.c.lane, jobs.c.turn, jobs.c.id).limit(limit)
+    fresh = _NEXT.where(jobs.c.lane == lane, jobs.c.attempt == 0).with_only_columns(jobs.c.turn)
+    return conn.scalar(fresh, {"line": queue, "room": 1}) or 0
 
 
 def _unpublish(conn: Connection, *which: ColumnElement[bool]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, exc, or_, select, update
+from sqlalchemy import Connection, and_, bindparam, exc, select, update
 
 from trtfarm.db import dispatch, settle
 from trtfarm.db.database import Database
@@ -56,10 +56,10 @@ def claim(database: Database, job_id: int, queue: str, worker_id: int, host: str
             lease = Lease(job_id, job.attempt)
             if engine_id is not None:
                 _release(conn, lease, state=State.QUEUED, attempt=job.attempt - 1, started_at=None)
-                settle.record_successes(conn, settle.answer_from_store(conn, jobs.c.id == job_id))
+                settle.answer_from_store(conn, jobs.c.id == job_id)
                 return None
             conn.execute(
-                attempts.insert(), {"job_id": job_id, "number": job.attempt, "worker_id": worker_id, "host": host}
+                _BEGIN_ATTEMPT, {"job_id": job_id, "number": job.attempt, "worker_id": worker_id, "host": host}
             )
             return Claim(lease, job.name, job.options, job.gpu_arch, job.force, digest, size)
     except exc.IntegrityError:  # Another job with this key was claimed in the same instant.
@@ -70,41 +70,35 @@ def claim(database: Database, job_id: int, queue: str, worker_id: int, host: str
 
 def renew(conn: Connection, held: Collection[Lease], seconds: float) -> None:
     if held:
-        conn.execute(update(jobs).where(_held(*held)).values(lease_until=now() + seconds))
+        conn.execute(_RENEW, [_fence(lease) | {"seconds": seconds} for lease in held])
 
 
 def lost(conn: Connection, held: Collection[Lease]) -> set[Lease]:
     """Those of these leases whose jobs were cancelled or given to another worker."""
-    if not held:
-        return set()
-    return set(held) - {Lease(*row) for row in conn.execute(select(jobs.c.id, jobs.c.attempt).where(_held(*held)))}
+    return set(held) - {Lease(*row) for row in conn.execute(_LEASES, {"jobs": [lease.job_id for lease in held]})}
 
 
 def report(conn: Connection, lease: Lease, log: str, phase: str | None = None) -> None:
     """Add to an attempt's log, which stays its own even after the lease has gone, and show its phase."""
     if phase is not None:
-        conn.execute(update(jobs).where(_held(lease)).values(phase=phase))
+        conn.execute(_UPDATE_HELD, _fence(lease) | {"phase": phase})
     if log:
-        conn.execute(logs.insert(), {"job_id": lease.job_id, "attempt": lease.attempt, "text": log})
+        conn.execute(_LOG, {"job_id": lease.job_id, "attempt": lease.attempt, "text": log})
 
 
 def succeed(conn: Connection, lease: Lease, engine: Mapping[str, Any]) -> None:
     """Link a stored engine (its columns of `engines`, less what the job knows) unless the job has changed hands."""
-    job = conn.execute(select(jobs).where(_held(lease)).with_for_update(key_share=True)).first()
+    job = conn.execute(_LOCK_HELD, _fence(lease)).first()
     if job is None:
         raise LeaseLost(lease)
-    current = and_(engines.c.build_key == job.build_key, engines.c.is_current)
-    if job.staged:
-        is_current = conn.scalar(select(engines.c.id).where(current)) is None
-    else:
-        is_current = True
-        conn.execute(update(engines).where(current).values(is_current=False))
+    is_current = job.replaces is None or not job.staged
+    if is_current and job.replaces is not None:
+        conn.execute(_SUPERSEDE, {"key": job.build_key})
     known = {name: job._mapping[name] for name in ("build_key", "toolchain", "platform", "gpu_arch", "verify_key")}
-    row = {**engine, **known, "is_current": is_current, "built_by": job.id}
-    engine_id = conn.execute(engines.insert().returning(engines.c.id), row).scalar_one()
-    _release(conn, lease, state=State.SUCCEEDED, engine_id=engine_id, failure=None, error=None, finished_at=now())
+    engine_id = conn.scalar(_ADD_ENGINE, {**engine, **known, "is_current": is_current, "built_by": job.id})
+    conn.execute(_SUCCEED, _fence(lease) | {"engine_id": engine_id})
     end_attempt(conn, lease, "succeeded")
-    settle.record_successes(conn, [job.id, *settle.answer_from_store(conn, jobs.c.build_key == job.build_key)])
+    settle.record_successes(conn, [job, *conn.execute(_ANSWER_TWINS, {"key": job.build_key})])
 
 
 def fail(
@@ -134,7 +128,7 @@ def try_again(conn: Connection, lease: Lease, failure: Failure, error: str) -> S
     """Queue a job again after a pause, or fail it once it has used up its attempts."""
     blameless = failure in (Failure.LOST, Failure.GPU)
     counter, limit = (jobs.c.losses, MAX_LOSSES) if blameless else (jobs.c.crashes, MAX_CRASHES)
-    used = conn.scalar(update(jobs).where(_held(lease)).values({counter: counter + 1}).returning(counter))
+    used = conn.scalar(_UPDATE_HELD.values({counter: counter + 1}).returning(counter), _fence(lease))
     if used is None:
         raise LeaseLost(lease)
     if used >= limit:
@@ -169,21 +163,44 @@ def end_attempt(conn: Connection, lease: Lease, outcome: str, error: str | None 
     conn.execute(_END_ATTEMPT, {"job": lease.job_id, "attempt": lease.attempt, "outcome": outcome, "error": error})
 
 
-def _held(*held: Lease) -> ColumnElement[bool]:
-    return and_(RUNNING, or_(*(and_(jobs.c.id == one.job_id, jobs.c.attempt == one.attempt) for one in held)))
+def _fence(lease: Lease) -> dict[str, object]:
+    return {"job": lease.job_id, "fence": lease.attempt}
 
 
 def _release(conn: Connection, lease: Lease, **values: object) -> AnyRow:
-    statement = update(jobs).where(_held(lease)).values(lease_until=None, phase=None, **values)
-    job = conn.execute(statement.returning(jobs.c.id, jobs.c.build_key, jobs.c.verify_key)).first()
+    statement = _RELEASE.values(**values).returning(jobs.c.id, jobs.c.build_key, jobs.c.verify_key)
+    job = conn.execute(statement, _fence(lease)).first()
     if job is None:
         raise LeaseLost(lease)
     return job
 
 
+# Each statement on a job's way is built once, since building one takes longer than running it.
+# Constraints tie the state to these columns. Asked about the state itself, a planner whose statistics
+# predate a large batch would search an index of all queued jobs, and not look the job up by its id.
+_IS_QUEUED = and_(jobs.c.lease_until.is_(None), jobs.c.finished_at.is_(None))
+_IS_RUNNING = jobs.c.lease_until.is_not(None)
+_HELD = and_(jobs.c.id == bindparam("job"), jobs.c.attempt == bindparam("fence"), _IS_RUNNING)
+
+_UPDATE_HELD = update(jobs).where(_HELD)
+_RENEW = _UPDATE_HELD.values(lease_until=now() + bindparam("seconds"))
+_RELEASE = _UPDATE_HELD.values(lease_until=None, phase=None)
+_SUCCEED = _RELEASE.values(state=State.SUCCEEDED, failure=None, error=None, finished_at=now())
+_LEASES = select(jobs.c.id, jobs.c.attempt).where(jobs.c.id.in_(bindparam("jobs")), _IS_RUNNING)
+_current_engine = select(engines.c.id).where(engines.c.build_key == jobs.c.build_key, engines.c.is_current)
+_LOCK_HELD = (
+    select(*settle.SUCCESS, jobs.c.staged, jobs.c.verify_key, _current_engine.scalar_subquery().label("replaces"))
+    .where(_HELD)
+    .with_for_update(of=jobs, key_share=True)
+)
+_SUPERSEDE = update(engines).where(engines.c.build_key == bindparam("key")).values(is_current=False)
+_ADD_ENGINE = engines.insert().returning(engines.c.id)
+_ANSWER_TWINS = settle.answering(jobs.c.build_key == bindparam("key"))
+_BEGIN_ATTEMPT = attempts.insert()
+_LOG = logs.insert().inline()
 _CLAIM = (
     update(jobs)
-    .where(jobs.c.id == bindparam("job"), jobs.c.queue == bindparam("line"), dispatch.CLAIMABLE)
+    .where(jobs.c.id == bindparam("job"), jobs.c.queue == bindparam("line"), _IS_QUEUED, ~jobs.c.withheld, dispatch.DUE)
     .values(
         state=State.RUNNING,
         attempt=jobs.c.attempt + 1,

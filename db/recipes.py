@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, case, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Update, bindparam, case, or_, select, update
 
 from trtfarm import digests
 from trtfarm.db.schema.blobs import BlobState, blobs
@@ -13,6 +13,19 @@ from trtfarm.db.schema.recipes import model_files, models, names, recipe_files, 
 from trtfarm.db.sql import pieces, upsert
 from trtfarm.errors import Conflict
 from trtfarm.options import BuildOptions
+
+_MODEL_FILES = (
+    select(models.c.main_file, model_files.c.path, model_files.c.blob_digest)
+    .join_from(models, model_files)
+    .where(models.c.digest == bindparam("model"))
+)
+_NOTE_OPERATORS = update(models).where(models.c.digest == bindparam("model"), models.c.operators.is_(None))
+_LOCK_NAMES = (
+    select(names.c.name)
+    .where(names.c.name.in_(bindparam("names")))
+    .order_by(names.c.name.collate("C"))
+    .with_for_update(key_share=True)
+)
 
 
 @dataclass(frozen=True)
@@ -55,41 +68,33 @@ def add(conn: Connection, new: Sequence[NewRecipe]) -> dict[str, int]:
 
 
 def load_model(conn: Connection, digest: str) -> Model:
-    query = select(models.c.main_file, model_files.c.path, model_files.c.blob_digest).join_from(models, model_files)
-    rows = conn.execute(query.where(models.c.digest == digest)).all()
+    rows = conn.execute(_MODEL_FILES, {"model": digest}).all()
     return Model(rows[0].main_file, {row.path: row.blob_digest for row in rows})
 
 
 def note_operators(conn: Connection, model_digest: str, operators: Mapping[str, int]) -> None:
     if operators:
-        unknown = update(models).where(models.c.digest == model_digest, models.c.operators.is_(None))
-        conn.execute(unknown.values(operators=dict(operators)))
+        conn.execute(_NOTE_OPERATORS, {"model": model_digest, "operators": dict(operators)})
 
 
 def lock_names(conn: Connection, wanted: Iterable[str]) -> None:
     """Whoever changes a name or its recipes holds its row until the transaction ends."""
     if conn.dialect.name != "sqlite":
         for piece in pieces(sorted(set(wanted))):
-            query = select(names.c.name).where(names.c.name.in_(piece)).order_by(names.c.name.collate("C"))
-            conn.execute(query.with_for_update(key_share=True))
+            conn.execute(_LOCK_NAMES, {"names": piece})
+
+
+def switching(revision: ColumnElement[int], chosen_at: ColumnElement[float]) -> Update:
+    """The statement that makes names serve a revision that was chosen at some time, unless a later choice stands."""
+    previous = case((names.c.served_revision != revision, names.c.served_revision), else_=names.c.previous_revision)
+    statement = update(names).where(names.c.chosen_at <= chosen_at)
+    return statement.values(previous_revision=previous, served_revision=revision, chosen_at=chosen_at)
 
 
 def serve(conn: Connection, choices: Iterable[tuple[str, int, float]]) -> None:
-    """Switch each name to a revision that was chosen at a given time, unless a later choice stands."""
-    rows = [{"key": name, "revision": revision, "at": at} for name, revision, at in choices]
-    if not rows:
-        return
-    changes = names.c.served_revision != bindparam("revision")
-    conn.execute(
-        update(names)
-        .where(names.c.name == bindparam("key"), names.c.chosen_at <= bindparam("at"))
-        .values(
-            previous_revision=case((changes, names.c.served_revision), else_=names.c.previous_revision),
-            served_revision=bindparam("revision"),
-            chosen_at=bindparam("at"),
-        ),
-        rows,
-    )
+    """Switch each name to its revision, as chosen at its time."""
+    if rows := [{"key": name, "revision": revision, "at": at} for name, revision, at in choices]:
+        conn.execute(switching(bindparam("revision"), bindparam("at")).where(names.c.name == bindparam("key")), rows)
 
 
 def _add_models(conn: Connection, new: Iterable[Model]) -> None:

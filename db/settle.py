@@ -1,15 +1,15 @@
 """What follows from an engine: the jobs that it answers, and the names that then switch."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, exists, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Executable, Select, and_, bindparam, or_, select, update
 
 from trtfarm.db import recipes as recipe_store
 from trtfarm.db.schema.blobs import BlobState, blobs
 from trtfarm.db.schema.engines import builds, engines
 from trtfarm.db.schema.jobs import QUEUED, jobs
-from trtfarm.db.schema.recipes import recipes
-from trtfarm.db.sql import now, pieces, upsert
+from trtfarm.db.schema.recipes import names, recipes
+from trtfarm.db.sql import AnyRow, now, pieces, upsert_replacing
 from trtfarm.states import State
 
 
@@ -27,39 +27,28 @@ def answering_engine() -> Select[int]:
     )
 
 
-def answer_from_store(conn: Connection, *which: ColumnElement[bool]) -> list[int]:
-    """Let those of these queued jobs succeed whose key has been built."""
-    engine = answering_engine()
-    answered = conn.scalars(
-        update(jobs)
-        .where(QUEUED, *which, engine.exists())
-        .values(
-            state=State.SUCCEEDED,
-            engine_id=engine.scalar_subquery(),
-            cached=True,
-            failure=None,
-            error=None,
-            finished_at=now(),
-        )
-        .returning(jobs.c.id)
-    )
-    return list(answered)
+def answering(*which: ColumnElement[bool]) -> Executable:
+    """The statement that lets these queued jobs succeed, where their key has been built."""
+    return _ANSWER.where(*which)
 
 
-def record_successes(conn: Connection, job_ids: Collection[int]) -> None:
-    """Note each job's build with its recipe, and switch the names whose submission has now built in full."""
-    done = [row for piece in pieces(job_ids) for row in conn.execute(select(*_BUILD).where(jobs.c.id.in_(piece)))]
+def answer_from_store(conn: Connection, *which: ColumnElement[bool]) -> None:
+    record_successes(conn, conn.execute(answering(*which)).all())
+
+
+def record_successes(conn: Connection, done: Sequence[AnyRow]) -> None:
+    """Note each job's build with its recipe, and switch the names whose submission has now built in full.
+
+    Each row has the columns of `SUCCESS`.
+    """
     if not done:
         return
     # The lock comes first, so that of two targets that finish at once, the later one sees the other.
     recipe_store.lock_names(conn, (row.name for row in done))
-    insert = upsert(conn, builds)
-    conn.execute(
-        insert.on_conflict_do_update(index_elements=builds.primary_key, set_={"build_key": insert.excluded.build_key}),
-        [{column.name: row._mapping[column.name] for column in builds.c} for row in done],
-    )
-    for piece in pieces(row.id for row in done if row.serves):
-        recipe_store.serve(conn, [(name, revision, at) for name, revision, at in conn.execute(_READY, {"ids": piece})])
+    rows = [{column.name: row._mapping[column.name] for column in builds.c} for row in done]
+    conn.execute(upsert_replacing(conn, builds, _BUILD_KEY, "build_key"), rows)
+    if serving := sorted((row.id, row.name) for row in done if row.serves):
+        conn.execute(_SWITCH, [{"job": job_id, "its_name": name} for job_id, name in serving])
 
 
 def make_current(conn: Connection, engine_ids: Sequence[int]) -> None:
@@ -71,18 +60,32 @@ def make_current(conn: Connection, engine_ids: Sequence[int]) -> None:
         conn.execute(update(engines).where(engines.c.id.in_(piece)).values(is_current=True))
 
 
-_BUILD = (jobs.c.id, jobs.c.name, jobs.c.serves, *(jobs.c[column.name] for column in builds.c))
-_sibling = jobs.alias("sibling")
-_READY = (
-    select(jobs.c.name, recipes.c.revision, jobs.c.created_at)
-    .join_from(jobs, recipes)
-    .where(jobs.c.id.in_(bindparam("ids", expanding=True)))
-    .where(
-        ~exists().where(
-            _sibling.c.recipe_id == jobs.c.recipe_id,
-            _sibling.c.batch_id == jobs.c.batch_id,
-            _sibling.c.state != State.SUCCEEDED,
-        )
+SUCCESS = (jobs.c.id, jobs.c.name, jobs.c.serves, *(jobs.c[column.name] for column in builds.c))
+
+_BUILD_KEY = tuple(column.name for column in builds.primary_key)
+_ANSWER = (
+    update(jobs)
+    .where(QUEUED, answering_engine().scalar_subquery().is_not(None))
+    .values(
+        state=State.SUCCEEDED,
+        engine_id=answering_engine().scalar_subquery(),
+        cached=True,
+        failure=None,
+        error=None,
+        finished_at=now(),
     )
-    .order_by(jobs.c.id)
+    .returning(*SUCCESS)
+)
+_sibling = jobs.alias("sibling")
+_unbuilt_sibling = select(_sibling.c.id).where(
+    _sibling.c.recipe_id == jobs.c.recipe_id,
+    _sibling.c.batch_id + 0 == jobs.c.batch_id,  # The sum keeps the planner off the batch's far larger index.
+    _sibling.c.engine_id.is_(None),
+)
+_revision = select(recipes.c.revision).where(recipes.c.id == jobs.c.recipe_id).correlate(jobs).scalar_subquery()
+_SWITCH = recipe_store.switching(_revision, jobs.c.created_at).where(
+    jobs.c.id == bindparam("job"),
+    names.c.name == bindparam("its_name"),
+    names.c.name == jobs.c.name,
+    _unbuilt_sibling.limit(1).correlate(jobs).scalar_subquery().is_(None),
 )

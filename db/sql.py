@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import BigInteger, Connection, Dialect, Double, Integer, Row, Table, Text, TypeDecorator
+from sqlalchemy import BigInteger, Connection, Dialect, Double, Insert, Integer, Row, Table, Text, TypeDecorator
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
@@ -49,6 +50,17 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
 def upsert(conn: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that takes ON CONFLICT."""
     return sqlite.insert(table) if conn.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def upsert_replacing(conn: Connection, table: Table, key: tuple[str, ...], *replaced: str) -> Insert:
+    """An INSERT that, where the key is taken, replaces these columns."""
+    return _upsert_replacing(conn.dialect.name, table, key, replaced)
+
+
+@cache
+def _upsert_replacing(dialect: str, table: Table, key: tuple[str, ...], replaced: tuple[str, ...]) -> Insert:
+    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    return insert.on_conflict_do_update(index_elements=key, set_={name: insert.excluded[name] for name in replaced})
 
 
 def pieces(items: Iterable[T], size: int = 1000) -> Iterator[list[T]]:

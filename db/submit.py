@@ -46,6 +46,8 @@ def open_batch(
     conn: Connection, submitted_by: str | None = None, key: str | None = None, request_digest: str | None = None
 ) -> tuple[int, bool]:
     """A batch's id, and whether it is new. The same request under the same idempotency key gives the first batch."""
+    if conn.dialect.name == "postgresql":  # Preparing the rows of a very large batch leaves the connection idle.
+        conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '10min'")
     insert = upsert(conn, batches).values(submitted_by=submitted_by, idempotency_key=key, request_digest=request_digest)
     if (batch_id := conn.scalar(insert.on_conflict_do_nothing().returning(batches.c.id))) is not None:
         return batch_id, True
@@ -78,7 +80,7 @@ def add_jobs(conn: Connection, batch_id: int, new: Sequence[NewJob]) -> None:
             }
         )
     conn.execute(jobs.insert(), rows)
-    settle.record_successes(conn, settle.answer_from_store(conn, jobs.c.batch_id == batch_id))
+    settle.answer_from_store(conn, jobs.c.batch_id == batch_id)
 
 
 def add_rejected(conn: Connection, batch_id: int, name: str, problem: Diagnostic) -> None:
@@ -125,7 +127,7 @@ def place_waiting(conn: Connection) -> None:
                 update(jobs).where(jobs.c.id == bindparam("job")),
                 [{"job": r.id, "turn": turns.take(target.queue, r.lane), **_placement(target, r.digest)} for r in rows],
             )
-            settle.record_successes(conn, settle.answer_from_store(conn, jobs.c.batch_id == batch_id))
+            settle.answer_from_store(conn, jobs.c.batch_id == batch_id)
 
 
 class _Turns:

@@ -164,7 +164,11 @@ class Attempt:
 
     def _succeed(self, result: BuildResult, file: Path) -> None:
         self.journal.set_phase("storing")
-        blob = self._persist(lambda: blobs.put_file(self._database, file, verify=self._claim.force))
+        small = file.read_bytes() if file.stat().st_size <= blobs.CHUNK_BYTES else None
+        if small is None:
+            blob = self._persist(lambda: blobs.put_file(self._database, file, verify=self._claim.force))
+        else:
+            blob = blobs.Blob(digests.of_bytes(small), len(small))
         engine = {
             **blob._asdict(),
             "importer": result.importer,
@@ -177,8 +181,14 @@ class Attempt:
             "build_seconds": result.build_seconds,
             "peak_memory": result.peak_memory,
         }
-        self.journal.note(f"Stored the engine as {blob.digest}")
-        self._end(lambda conn: leases.succeed(conn, self.lease, engine), result)
+
+        def link(conn: Connection) -> None:
+            if small is not None:
+                blobs.write_small(conn, {blob.digest: small})
+            leases.succeed(conn, self.lease, engine)
+
+        self.journal.note(f"The engine is {blob.digest}")
+        self._end(link, result)
         self._announce("succeeded")
 
     def _fail(self, failure: Failure, error: str, result: BuildResult | None = None) -> None:

@@ -75,7 +75,7 @@ class Publisher:
     def top_up(self, database: Database, queues: Collection[str]) -> None:
         """Fill the shared windows of these queues."""
         for queue in queues:
-            with database.write() as conn:
+            with database.autocommit() as conn:
                 job_ids = dispatch.fill_window(conn, queue)
             if job_ids:
                 self.send(queue, job_ids)

@@ -11,6 +11,10 @@ def batch_of(ledger, prefix, count, **fields):
     return ledger.batch(*(ledger.model(f"{prefix}{number}", **fields) for number in range(count)))
 
 
+def fill_window(ledger):
+    return ledger.do(dispatch.fill_window, QUEUE)
+
+
 def test_priority_comes_first_and_then_batches_take_turns(ledger):
     ledger.worker()
     large = batch_of(ledger, "large", 20)
@@ -31,14 +35,14 @@ def test_the_window_is_twice_the_live_slots(ledger):
     gone = ledger.worker(slots=50)
     ledger.do(fleet.heartbeat, gone, -1)
     queued = batch_of(ledger, "m", 8)
-    assert ledger.do(dispatch.fill_window, QUEUE) == queued[:4]
-    assert ledger.do(dispatch.fill_window, QUEUE) == []
+    assert fill_window(ledger) == queued[:4]
+    assert fill_window(ledger) == []
     ledger.claim(queued[0])
-    assert ledger.do(dispatch.fill_window, QUEUE) == [queued[4]]
+    assert fill_window(ledger) == [queued[4]]
     ledger.do(dispatch.unpublish_stale, [QUEUE], 600)
-    assert ledger.do(dispatch.fill_window, QUEUE) == []
+    assert fill_window(ledger) == []
     ledger.do(dispatch.unpublish_stale, [QUEUE], -1)
-    assert ledger.do(dispatch.fill_window, QUEUE) == queued[1:5]
+    assert fill_window(ledger) == queued[1:5]
 
 
 def test_a_withheld_job_is_neither_sent_nor_claimed(ledger):

@@ -46,7 +46,7 @@ def test_convert_writes_engines_and_a_second_run_builds_nothing(site, tmp_path):
     assert site.farm.workers().current_toolchains == {}
     assert list((tmp_path / "home" / "work").iterdir()) == []
     assert "the engine is that of job-" in site.farm.logs("job-4")
-    assert "Stored the engine" in site.run("logs", "job-1", "--follow").stdout
+    assert "The engine is blake3:" in site.run("logs", "job-1", "--follow").stdout
 
 
 def test_three_unknown_operators_get_three_diagnostics(site, tmp_path):
