@@ -7,8 +7,20 @@ from onnx_ir import DataType
 
 from trtfarm.importer.errors import Invalid
 from trtfarm.importer.registry import op
-from trtfarm.importer.signature import Outputs, invalid_attribute
-from trtfarm.importer.tensor import BOOL, INT64, Size, Tensor, arange, concat, full, normalize_axis, positions
+from trtfarm.importer.signature import Body, Outputs, invalid_attribute
+from trtfarm.importer.tensor import (
+    BOOL,
+    FLOAT,
+    INT64,
+    Size,
+    Tensor,
+    arange,
+    concat,
+    full,
+    full_precision,
+    normalize_axis,
+    positions,
+)
 from trtfarm.importer.tensor.attention import Attention, Band, merge_heads, rotate, split_heads
 from trtfarm.importer.tensor.scatter import put_along
 
@@ -36,10 +48,12 @@ def _in_heads(x: Tensor, heads: int | None, attribute: str) -> Tensor:
 
 def _covering(mask: Tensor, keys: Size, dtype: DataType) -> Tensor:
     """A mask hides the keys beyond its end."""
-    mask = (mask if mask.dtype == BOOL else mask.cast(dtype)).to_rank(max(mask.rank, 1))
+    mask = mask if mask.rank else mask.broadcast_to([keys])
     if isinstance(keys, int) and isinstance(mask.shape[-1], int) and mask.shape[-1] > keys:
         raise Invalid(f"Its mask of {list(mask.shape)} is longer than its {keys} keys.")
-    return mask.pad([0], [keys - mask.shape[-1]], fill=0 if mask.dtype == BOOL else -np.inf)
+    with full_precision():
+        mask = mask if mask.dtype == BOOL else mask.cast(dtype)
+        return mask.pad([0], [keys - mask.shape[-1]], fill=0 if mask.dtype == BOOL else -np.inf)
 
 
 @op("Attention", since=23, precision="reduced")
@@ -85,6 +99,38 @@ def attention(
     steps = attended.steps() if any(outputs[3:]) else None
     y = steps[-1] if steps else attended.result()
     return y if query.rank == 4 else merge_heads(y), key, value, steps[qk_matmul_output_mode] if steps else None
+
+
+@op("ai.onnx.preview::FlexAttention", precision="reduced")
+def flex_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    /,
+    *,
+    prob_mod: Body | None = None,
+    scale: float | None = None,
+    score_mod: Body | None = None,
+    softmax_precision: DataType | None = None,
+) -> Tensor:
+    """The subgraphs take all the scores, or all the probabilities, in the type of the softmax."""
+    attended = Attention(query, key, value, scale, softmax_type=softmax_precision)
+    if score_mod is None and prob_mod is None and query.dtype.bitwidth > 16:
+        return attended.result()
+    wide = softmax_precision or (query.dtype if query.dtype.bitwidth > 16 else FLOAT)
+    query, key, value = (x.cast(wide) for x in (query, key, value))
+    widened = Attention(query, key, value, scale)
+    scores = _modified(widened.scores(), score_mod)
+    with full_precision():
+        weights = scores.softmax(3)
+    return (_modified(weights, prob_mod) @ widened.shared(value)).cast(attended.query.dtype)
+
+
+def _modified(x: Tensor, body: Body | None) -> Tensor:
+    results = [x] if body is None else body(x)
+    if len(results) != 1 or not isinstance(results[0], Tensor) or results[0].rank != x.rank:
+        raise Invalid("Its subgraph must give one tensor of the shape that it takes.")
+    return results[0]
 
 
 def turned(x: Tensor, cos: Tensor, sin: Tensor, heads: int | None, width: int, interleaved: bool) -> Tensor:

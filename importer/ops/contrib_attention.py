@@ -5,6 +5,7 @@ from typing import Literal
 from trtfarm.diagnostics import Code
 from trtfarm.importer.errors import Invalid, Unsupported
 from trtfarm.importer.ops.attention import after_past, per_sequence, turned
+from trtfarm.importer.ops.qlinear import matmul_integer_to_float
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints, Outputs, Sizes, invalid_attribute
 from trtfarm.importer.tensor import FLOAT, Size, Tensor, arange, concat, full, full_precision, greatest, stack, where
@@ -79,16 +80,58 @@ def projected_attention(
     """`past_sequence_length` and `rotary_embedding_dim` mean nothing without the features that are refused."""
     _refuse(do_rotary=do_rotary, past_present_share_buffer=past_present_share_buffer)
     projected = x @ weights if bias is None else x @ weights + bias
-    sizes = qkv_hidden_sizes or [projected.shape[-1] // 3] * 3
-    if len(sizes) != 3:
+    if len(qkv_hidden_sizes) not in (0, 3):
         raise invalid_attribute("qkv_hidden_sizes", "must hold three sizes")
-    query, key, value = (split_heads(part, num_heads) for part in projected.split(sizes, -1))
+    parts = projected.split(qkv_hidden_sizes or [projected.shape[-1] // 3] * 3, -1)
+    y, key, value = _attend(parts, num_heads, mask, past, attention_bias, mask_filter_value, scale, unidirectional)
+    return y, stack([key, value], 0) if any(outputs[1:]) else None
+
+
+def _attend(
+    parts: list[Tensor],
+    heads: int,
+    mask: Tensor | None,
+    past: Tensor | None,
+    bias: Tensor | None,
+    penalty: float,
+    scale: float,
+    causal: bool,
+) -> tuple[Tensor, Tensor, Tensor]:
+    query, key, value = (split_heads(part, heads) for part in parts)
     if past is not None:
         key, value = after_past(key, value, past[0], past[1])
-    band = Band(0 if past is None else past.shape[3], right=0 if unidirectional else None)
-    masks = _masks(query, key, mask, attention_bias, mask_filter_value)
-    y = Attention(query, key, value, scale or None, masks, band).result()
-    return merge_heads(y), stack([key, value], 0) if any(outputs[1:]) else None
+    band = Band(0 if past is None else past.shape[3], right=0 if causal else None)
+    y = Attention(query, key, value, scale or None, _masks(query, key, mask, bias, penalty), band).result()
+    return merge_heads(y), key, value
+
+
+@op("com.microsoft::QAttention", precision="reduced", limits="As Attention. Its projection computes in float32.")
+def quantized_attention(
+    x: Tensor,
+    weights: Tensor,
+    bias: Tensor,
+    x_scale: Tensor,
+    weight_scale: Tensor,
+    mask: Tensor | None = None,
+    x_zero_point: Tensor | None = None,
+    weight_zero_point: Tensor | None = None,
+    past: Tensor | None = None,
+    /,
+    *,
+    outputs: Outputs,
+    num_heads: int,
+    do_rotary: bool = False,
+    mask_filter_value: float = -10000.0,
+    past_present_share_buffer: bool = False,
+    scale: float = 0.0,
+    unidirectional: bool = False,
+) -> tuple[Tensor, Tensor | None]:
+    _refuse(do_rotary=do_rotary, past_present_share_buffer=past_present_share_buffer)
+    with full_precision():
+        projected = matmul_integer_to_float(x, weights, x_scale, weight_scale, x_zero_point, weight_zero_point, bias)
+    parts = projected.split([projected.shape[-1] // 3] * 3, -1)
+    y, key, value = _attend(parts, num_heads, mask, past, None, mask_filter_value, scale, unidirectional)
+    return y, stack([key, value], 0) if any(outputs[1:]) else None
 
 
 def _unpacked(query: Tensor, key: Tensor | None, value: Tensor | None, heads: int) -> list[Tensor]:
@@ -230,7 +273,8 @@ def group_query_attention(
 
     masks = [arange(length) < lengths]
     if attention_bias is not None:
-        masks.append(attention_bias.pad([0], [length - attention_bias.shape[-1]]))
+        with full_precision():
+            masks.append(attention_bias.pad([0], [length - attention_bias.shape[-1]]))
     band = Band(start, local_window_size - 1 if local_window_size > 0 else None, 0 if causal else None)
     sink = full([num_heads], 0, FLOAT) if head_sink is None and smooth_softmax == 1 else head_sink
     y = Attention(query, key, value, scale or None, masks, band, softcap, sink=sink).result()

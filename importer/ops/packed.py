@@ -20,6 +20,7 @@ from trtfarm.importer.tensor import (
     ceil_div,
     constant,
     full_precision,
+    gguf,
     product,
     reinterpret,
 )
@@ -100,18 +101,36 @@ def unpack(
     return reinterpret(_digits(groups, base, count).narrow(-1, 0, length[0]).moveaxis(-1, axis), UINT8)
 
 
-@op("DequantizePacked", since=29, precision="full", limits="The bytes must be a constant, and become plain floats.")
-def dequantize_packed(data: Static[Array], /, *, format: str, shape: Ints, output_dtype: DataType = FLOAT) -> Tensor:
-    """The formats and their codebooks come with the onnx package."""
+@op(
+    "DequantizePacked",
+    since=29,
+    precision="full",
+    limits="Constants become plain floats. Bytes that come at run time must be in blocks of 32 elements.",
+)
+def dequantize_packed(x: Tensor, /, *, format: str, shape: Ints, output_dtype: DataType = FLOAT) -> Tensor:
+    warn_of_floats("GGUF blocks")
+    if x.value is not None:
+        return _decoded(x.value, format, shape, output_dtype)
+    kind = format.removeprefix("gguf:")
+    if kind not in gguf.BLOCK_BYTES:
+        message = f'Its bytes come at run time, and "{format}" is decoded only from a constant.'
+        raise Unsupported(message, "Make them a constant when you export.", Code.NOT_CONSTANT)
+    if x.dtype != UINT8 or not shape or shape[-1] % gguf.BLOCK_ELEMENTS:
+        raise Invalid(f"It needs uint8, and rows of whole blocks of {gguf.BLOCK_ELEMENTS} elements.")
+    blocks = x.reshape((math.prod(shape) // gguf.BLOCK_ELEMENTS, gguf.BLOCK_BYTES[kind]))
+    return gguf.decode(blocks, kind).reshape(shape).cast(output_dtype)
+
+
+def _decoded(data: Array, layout: str, shape: Ints, dtype: DataType) -> Tensor:
+    """The onnx package has every format, and their codebooks."""
     check_constant_size(shape, FLOAT)
-    node = helper.make_node("DequantizePacked", ["x"], ["y"], format=format, output_dtype=int(output_dtype))
+    node = helper.make_node("DequantizePacked", ["x"], ["y"], format=layout, output_dtype=int(dtype))
     node.attribute.append(helper.make_attribute("shape", shape, attr_type=AttributeProto.INTS))
     try:
         (weights,) = ReferenceEvaluator(node).run(None, {"x": data})
     except ValueError as error:
         raise Invalid(f"Its bytes cannot be decoded: {error}") from None
-    warn_of_floats("GGUF blocks")
-    return constant(weights, output_dtype)
+    return constant(weights, dtype)
 
 
 def _codes(packed: Array, bits: int, rows: int, columns: int) -> Array:

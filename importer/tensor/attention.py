@@ -100,18 +100,20 @@ class Attention:
         mask = self._mask()
         return self._zero_where_blind(_layer(*self._scaled(), value, mask, causal=False), mask)
 
+    def scores(self) -> Tensor:
+        query, key = self._scaled()
+        return query @ self.shared(key).swapaxes(2, 3)
+
     def steps(self) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
         """The scores, those capped, those masked, the probabilities, and the result."""
-        query, key = self._scaled()
-        scores = query @ self._shared(key).swapaxes(2, 3)
-        mask = self._mask()
+        scores, mask = self.scores(), self._mask()
         with full_precision():
             capped = (scores / self.softcap).tanh() * self.softcap if self.softcap > 0 else scores
             masked = capped if mask is None else where(mask, capped, -np.inf) if mask.dtype == BOOL else capped + mask
             weights = self._softmax(masked.cast(self.softmax_type or masked.dtype)).cast(masked.dtype)
             weights = self._zero_where_blind(weights, mask)
-        result = weights.cast(self.value.dtype) @ self._shared(self.value)
-        return scores, capped, masked, weights, result.cast(query.dtype)
+        result = weights.cast(self.value.dtype) @ self.shared(self.value)
+        return scores, capped, masked, weights, result.cast(self.query.dtype)
 
     def _softmax(self, scores: Tensor) -> Tensor:
         if self.sink is None:
@@ -132,7 +134,7 @@ class Attention:
             (query * scale**0.5, key * scale**0.5) if query.dtype.bitwidth == 16 and scale > 0 else (query * scale, key)
         )
 
-    def _shared(self, x: Tensor) -> Tensor:
+    def shared(self, x: Tensor) -> Tensor:
         """Repeat each head for the query heads that share it."""
         batch, heads, *rest = x.shape
         wanted = self.query.shape[1]

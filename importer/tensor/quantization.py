@@ -23,6 +23,7 @@ FP4, FP8 = DataType.FLOAT4E2M1, DataType.FLOAT8E4M3FN
 
 # Smaller weights that a dequantize layer cannot take as they are cost less as plain floats.
 _PACKED_ELEMENTS = 1024
+_ASYMMETRIC = "ranges that are not symmetric about zero"
 _HALF = np.finfo(np.float16)
 
 
@@ -118,7 +119,7 @@ def activation_obstacle(x: Tensor, grid: Grid, dtype: DataType) -> str | None:
         return obstacle
     # uint8 about 128 is int8 about zero.
     zero = np.zeros(()) if grid.zero_point is None else np.asarray(grid.zero_point.value, np.float32)
-    return None if (zero == (128 if dtype == UINT8 else 0)).all() else "ranges that are not symmetric about zero"
+    return None if (zero == (128 if dtype == UINT8 else 0)).all() else _ASYMMETRIC
 
 
 def _layer(kind: str, x: Tensor, held: DataType, grid: Grid, result: DataType, dtype: DataType) -> Tensor:
@@ -197,22 +198,34 @@ def dequantize(x: Tensor, grid: Grid, dtype: DataType) -> Tensor:
     grid = grid.fitted(x)
     obstacle: str | None
     if x.value is None:
-        if not (obstacle := activation_obstacle(x, grid, x.dtype)):
-            return _dequantize_layer(_signed(x), FP8 if x.dtype == FP8 else INT8, grid, dtype)
+        held = FP8 if x.dtype == FP8 else INT8
+        if not (obstacle := activation_obstacle(x, grid, x.dtype) or _clash(held)):
+            return _dequantize_layer(_signed(x), held, grid, dtype)
     elif x.rank < 2 or x.dtype == INT32:
         obstacle = None  # A bias, which TensorRT wants as floats and quantizes by itself.
     elif not (obstacle := _obstacle(x, grid)):
         with full_precision():
             centred = x if grid.zero_point is None else grid.apply(_levels(x), lambda part, _, zero: part - zero)
-        if narrow := _narrowest(centred, x.dtype, grid):
+        narrow = _narrowest(centred, x.dtype, grid)
+        if narrow is None:
+            is_shifted = x.dtype.is_integer() and x.dtype.bitwidth <= 8
+            obstacle = _ASYMMETRIC if is_shifted else f"{dtypes.name(x.dtype)} values"
+        elif not (obstacle := _clash(narrow)):
             return _dequantize_layer(centred, narrow, grid, dtype)
-        is_narrow = _narrowest(x, x.dtype, grid) or (x.dtype.is_integer() and x.dtype.bitwidth <= 8)
-        obstacle = "ranges that are not symmetric about zero" if is_narrow else f"{dtypes.name(x.dtype)} values"
     if obstacle:
         warn_of_floats(obstacle)
     with full_precision():
         levels, offset = _packed_levels(x)
         return grid.apply(levels, lambda part, scale, zero: (part - (zero - offset)) * scale).cast(dtype)
+
+
+def _clash(narrow: DataType) -> str | None:
+    """The builder fails on a product of dequantized integers and FP8, so the first kind in a network keeps its layers."""
+    scope, kind = current().scope, "integers" if narrow.is_integer() else "small floats"
+    while scope.parent is not None:
+        scope = scope.parent
+    first = scope.memo.setdefault("dequantized", kind)
+    return None if first == kind else f"{kind} in a model that also has quantized {first}"
 
 
 def _dequantize_layer(x: Tensor, narrow: DataType, grid: Grid, dtype: DataType) -> Tensor:
@@ -255,6 +268,16 @@ def centred_levels(x: Tensor, zero_point: Tensor | None) -> Tensor:
         return levels + offset
     zero = _levels(zero_point) - offset
     return levels - (zero.reshape(()) if zero.size == 1 else zero)
+
+
+def take(table: Tensor, indices: Tensor, axis: int) -> Tensor:
+    """`table.take`, which leaves a large table of narrow constants narrow in the engine."""
+    is_narrow = table.dtype.bitwidth <= 8 and table.dtype != dtypes.BOOL
+    if not is_narrow or table.value is None or table.value.size < _PACKED_ELEMENTS or indices.value is not None:
+        return table.take(indices, axis)
+    with full_precision():
+        levels, offset = _packed_levels(table)
+        return _typed(levels.take(indices, axis) + offset, table.dtype)
 
 
 def cast(x: Tensor, dtype: DataType, *, saturate: bool = True, mode: floats.RoundMode = "up") -> Tensor:
