@@ -3,21 +3,26 @@
 import re
 import socket
 import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import httpx
 import onnx
 import uvicorn
+from sqlalchemy import update
 
 from tests.farms import open_site, small_model, write_model
 from tests.servers import wait_for
 from trtfarm.client import Farm
 from trtfarm.client.direct import Direct
+from trtfarm.db.schema.engines import builds, engines
+from trtfarm.db.schema.fleet import platforms
+from trtfarm.db.schema.jobs import jobs
 from trtfarm.roles import Role
 from trtfarm.server.app import create_app
 from trtfarm.settings import Settings
 
 MARKUP = "<img src=x onerror=alert(1)>"
+OLDER = "tensorrt-rtx-1.0.0.0"
 PAGE = {"Accept": "text/html"}
 
 
@@ -69,6 +74,23 @@ def running(app):
 def open_served(folder, **settings):
     with open_site(folder, **settings) as site, ExitStack() as stack:
         yield Served(site, stack)
+
+
+def start_server(site, *flags):
+    """`trtfarm serve` as a process of its own, and its address."""
+    server = site.start("serve", "--port", 0, *flags)
+    wait_for(lambda: server.poll() is not None or "is ready" in server.output(), "the server")
+    return server, re.search(r"http://[\d.:]+", server.output())[0]
+
+
+def age(site):
+    """File all that has been built under an older toolchain, so that a rollout to the installed one has work to do."""
+    installed = site.job("job-1").toolchain
+    with closing(Direct(Settings.load(**site.settings))) as direct, direct.database.write() as conn:
+        for table in (engines, builds, jobs):
+            conn.execute(update(table).values(toolchain=OLDER, build_key=table.c.build_key + "-older"))
+        conn.execute(update(platforms).values(current_toolchain=OLDER))
+    return installed
 
 
 def mixed_models(folder):

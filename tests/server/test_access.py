@@ -22,6 +22,8 @@ FOR_SUBMITTERS = {
     ("POST", "/api/v1/blobs"),
     ("POST", "/api/v1/blobs/missing"),
     ("PUT", "/api/v1/blobs/{digest}"),
+    ("POST", "/api/v1/rollouts/plan"),
+    ("POST", "/api/v1/rollouts/{rollout}/repairs"),
     ("POST", "/batches/{ref}/{action}"),
     ("POST", "/jobs/{ref}/{action}"),
 }

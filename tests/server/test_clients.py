@@ -5,9 +5,9 @@ import onnx
 import pytest
 
 from tests.farms import small_model, small_models
-from tests.server.served import MARKUP
+from tests.server.served import MARKUP, PAGE, age
 from trtfarm import digests
-from trtfarm.client import Conflict, InputError, NoEngine, NotFound
+from trtfarm.client import Blocked, Conflict, InputError, NoEngine, NotFound
 
 
 @pytest.fixture(params=["direct", "remote"])
@@ -73,6 +73,11 @@ def test_engines_and_fetch(farm, built, tmp_path):
         (lambda farm: farm.fetch(MARKUP, "unused"), NoEngine, "serves no revision"),
         (lambda farm: farm.fetch("plain", "unused", gpu_arch="sm86"), NoEngine, "has no engine for"),
         (lambda farm: farm.fetch("plain", "unused", gpu_arch="ampere"), ValueError, "ampere"),
+        (lambda farm: farm.history("a/b"), NotFound, "a/b"),
+        (lambda farm: farm.release("plain", 9), NotFound, "9"),
+        (lambda farm: farm.rebuild("tensorrt-0"), NotFound, "no toolchain matches"),
+        (lambda farm: farm.promote("job-1"), NotFound, "not a rollout's id"),
+        (lambda farm: farm.rollout("rollout-9"), NotFound, "there is no rollout-9"),
         (lambda farm: farm.token_create("a/b"), InputError, "cannot name a token"),
         (lambda farm: farm.token_create("a", role="root"), InputError, "not one of read, submit, admin"),
     ],
@@ -125,3 +130,38 @@ def test_tokens(empty, served):
         empty.token_revoke("Nightly CI")
     assert empty.token_create("Nightly CI", role="READ").role == "read"
     assert served.client(made.token).get("/api/v1/jobs").status_code == 401
+
+
+def test_releases_rollouts_and_export(empty, served, tmp_path):
+    empty.submit(small_model(tmp_path / "m.onnx", 1), name="a/b").batch
+    empty.submit(small_model(tmp_path / "m.onnx", 2), name="a/b", hold=True)
+    served.build()
+    assert [(one.revision, one.served) for one in empty.history("a/b").revisions] == [(2, False), (1, True)]
+    assert empty.release("a/b", 2).served_revision == 2
+    assert (empty.retire("a/b").retired, empty.retire("a/b", undo=True).retired) == (True, False)
+    assert [one.revision for one in empty.export(triton=tmp_path / "triton").models] == [2]
+    assert digests.of_file(tmp_path / "triton/a_b/1/model.plan") == empty.engines().engines[0].digest
+
+    toolchain = age(served.site)
+    assert empty.rebuild(toolchain, dry_run=True).counts == {"pending": 1}
+    assert empty.rollouts().rollouts == []
+    assert empty.abort_rollout(empty.rebuild(toolchain).rollout).state == "aborted"
+    ref = empty.rebuild(toolchain, names="a/*", canary=1, max_slowdown=2).rollout
+    with pytest.raises(Blocked, match="1 pending"):
+        empty.promote(ref)
+    assert empty.continue_rollout(ref).max_slowdown == 2
+    served.build()
+    assert empty.wait_for_rollout(ref).state == "ready"
+
+    repair = empty.submit(small_model(tmp_path / "m.onnx", width=8), name="a/b", rollout=ref)
+    served.build()
+    assert (repair.jobs[0].rollout, empty.rollout(ref).models[0].verdict) == (ref, "regressed")
+    assert "inputs or outputs changed" in served.http.get(f"/rollouts/{ref}", headers=PAGE).text
+    assert empty.promote(ref, force=True).state == "promoted"
+    last = empty.rollback(ref).events[-1]
+    assert (last.action, last.actor == "admin") == ("rollback", empty is not served.site.farm)
+    page = empty.rollouts(limit=1)
+    assert [one.state for one in page.rollouts + empty.rollouts(cursor=page.next_cursor).rollouts] == [
+        "rolled-back",
+        "aborted",
+    ]

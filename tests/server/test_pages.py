@@ -59,7 +59,14 @@ def test_a_reader_is_offered_no_action(pages, built):
 
 def test_empty_pages_say_what_to_do(served):
     pages = crawl(served.http)
-    advice = {"/": "worker", "/batches": "submit", "/jobs": "submit", "/operators": "check", "/engines": "submit"}
+    advice = {
+        "/": "worker",
+        "/batches": "submit",
+        "/jobs": "submit",
+        "/operators": "check",
+        "/engines": "submit",
+        "/rollouts": "rebuild",
+    }
     for url, verb in advice.items():
         assert f"<pre>trtfarm {verb}" in pages[url].text
 

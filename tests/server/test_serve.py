@@ -9,20 +9,15 @@ import psutil
 import pytest
 
 from tests.farms import open_site, slow_model, unsupported_model
+from tests.server.served import start_server
 from tests.servers import wait_for
 from trtfarm import digests
-
-
-def start(site, *flags):
-    server = site.start("serve", "--port", 0, *flags)
-    wait_for(lambda: server.poll() is not None or "is ready" in server.output(), "the server")
-    return server, re.search(r"http://[\d.:]+", server.output())[0]
 
 
 @pytest.mark.long("server")
 def test_the_command_line_works_through_the_server(fleet, tmp_path):
     token = fleet.json("token", "create", "laptop")["token"]
-    server, url = start(fleet, "--log-format", "json")
+    server, url = start_server(fleet, "--log-format", "json")
     fleet.worker()
     (tmp_path / "laptop").mkdir()
     with open_site(tmp_path / "laptop", url=url, token=token) as laptop:
@@ -60,7 +55,7 @@ def test_the_command_line_works_through_the_server(fleet, tmp_path):
 def test_the_server_outlives_its_database(tmp_path, own_postgres):
     with open_site(tmp_path, database_url=own_postgres.new_database()) as site:
         headers = {"Authorization": f"Bearer {site.farm.token_create('ci').token}"}
-        server, url = start(site)
+        server, url = start_server(site)
         assert httpx.get(f"{url}/healthz").json() == {"status": "ok"}
         own_postgres.kill()
         for path in ("/healthz", "/api/v1/jobs"):

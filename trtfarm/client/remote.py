@@ -9,6 +9,7 @@ from pathlib import Path
 from trtfarm import ids
 from trtfarm.client import wire
 from trtfarm.client.connection import Connection, segment
+from trtfarm.client.remote_rollouts import RemoteRollouts
 from trtfarm.client.requests import EngineQuery, JobQuery, Submission
 from trtfarm.client.results import Attempt, Engine, Engines, LogPage, Report, Status, Workers
 from trtfarm.errors import NotFound, Unavailable
@@ -19,7 +20,7 @@ _BUNDLE_BYTES = 4 << 20
 _RETRY_PAUSES = (0.2, 1, 3)
 
 
-class Remote:
+class Remote(RemoteRollouts):
     def __init__(self, settings: Settings) -> None:
         self._server = Connection(settings.url or "", settings.token)
 

@@ -14,7 +14,7 @@ from trtfarm.db import overview
 from trtfarm.errors import FarmError
 from trtfarm.server import api, metrics, problems
 from trtfarm.server.access import Farm
-from trtfarm.server.dashboard import pages, signin
+from trtfarm.server.dashboard import pages, rollouts, signin
 from trtfarm.server.gate import Gate
 
 _SHUTDOWN_SECONDS = 10
@@ -40,7 +40,7 @@ def create_app(direct: Direct) -> FastAPI:
     for kind in problems.EXPECTED:
         app.add_exception_handler(kind, _answer_error)
     app.get("/healthz", tags=["operations"])(health)
-    for router in (*api.ROUTERS, metrics.router, signin.router, pages.router):
+    for router in (*api.ROUTERS, metrics.router, signin.router, pages.router, rollouts.router):
         app.include_router(router)
     return app
 

@@ -1,0 +1,62 @@
+"""The pages about rollouts, and about one name's revisions."""
+
+from collections import defaultdict
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
+
+from trtfarm.client.requests import MAX_LIMIT
+from trtfarm.client.rollout_types import Change, Rollout, Switch
+from trtfarm.server.access import ADMIN, OWN_FORM, Farm, Who
+from trtfarm.server.api.common import Cursor
+from trtfarm.server.api.rollouts import Name
+from trtfarm.server.dashboard.pages import grouped
+from trtfarm.server.dashboard.rendering import render
+from trtfarm.states import RolloutVerdict
+
+router = APIRouter(include_in_schema=False)
+
+Action = Literal["continue", "abort", "promote", "force-promote", "rollback"]
+
+
+@router.get("/rollouts")
+def rollouts_page(request: Request, farm: Farm, cursor: Cursor = None) -> Response:
+    return render(request, "rollouts.html", page=farm.rollouts(limit=10, cursor=cursor))
+
+
+@router.get("/rollouts/{ref}")
+def rollout_page(
+    request: Request, farm: Farm, ref: str, limit: Annotated[int, Query(ge=1, le=MAX_LIMIT)] = 100
+) -> Response:
+    rollout = farm.rollout(ref, limit=limit)
+    more = min(limit * 5, MAX_LIMIT)
+    return render(request, "rollout.html", rollout=rollout, causes=_regressions(rollout), grouped=grouped, more=more)
+
+
+@router.post("/rollouts/{ref}/{action}", dependencies=ADMIN + OWN_FORM)
+def change_rollout(request: Request, farm: Farm, caller: Who, ref: str, action: Action) -> Response:
+    rollout: Rollout
+    if action in ("promote", "force-promote"):
+        rollout = farm.promote(ref, force=action == "force-promote", by=caller.name)
+    else:
+        step = {"continue": farm.continue_rollout, "abort": farm.abort_rollout, "rollback": farm.rollback}[action]
+        rollout = step(ref, by=caller.name)
+    if isinstance(rollout, Switch) and (rollout.without_engine or rollout.newer):
+        return render(request, "switched.html", rollout=rollout)
+    return RedirectResponse(f"/rollouts/{rollout.rollout}", 303)
+
+
+@router.get("/engines/history")
+def history_page(request: Request, farm: Farm, name: Name) -> Response:
+    return render(request, "history.html", history=farm.history(name))
+
+
+def _regressions(rollout: Rollout) -> list[tuple[str | None, list[tuple[str, Change]]]]:
+    """By cause, the most common first."""
+    causes = defaultdict(list)
+    for model in rollout.models:
+        for change in model.changes:
+            if change.verdict is RolloutVerdict.REGRESSED:
+                causes[change.cause].append((model.name, change))
+    return sorted(causes.items(), key=lambda cause: -len(cause[1]))
