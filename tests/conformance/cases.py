@@ -8,13 +8,14 @@ import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import onnx
 from onnx import numpy_helper
 
-ARCHIVE = (
-    Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trtfarm" / f"onnx-{onnx.__version__}-cases.zip"
-)
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trtfarm"
+# The expected outputs are computed as the cases are generated, and those of the small types by ml_dtypes.
+ARCHIVE = CACHE / f"onnx-{onnx.__version__}-ml_dtypes-{ml_dtypes.__version__}-cases.zip"
 RANDOM_OPS = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
 
 

@@ -15,7 +15,10 @@ from trtfarm.importer.tensorrt import Logger, numpy_type, trt
 OPSET = 23
 IR_VERSION = 11
 LOGGER = Logger()
-TENSORRT_TYPES = frozenset(map(numpy_type, trt.DataType.__members__.values()))
+# Only quantization layers can read or write the last three, so an importer may widen them at a network's edge.
+TENSORRT_TYPES = frozenset(
+    numpy_type(dtype) for name, dtype in trt.DataType.__members__.items() if name not in ("INT4", "FP4", "E8M0")
+)
 
 
 class BuildError(AssertionError):
