@@ -40,7 +40,7 @@ def built(conn: Connection, name: str) -> Sequence[AnyRow]:
 
 
 def release(conn: Connection, name: str, revision: int, actor: str, *, build: bool = False) -> int | None:
-    """Serve a revision. With `build`, one that has engines only for other toolchains gets a batch, whose id is given."""
+    """Serve a revision. With `build`, one that lacks the current toolchain gets a batch, whose id is given."""
     fleet = Fleet.load(conn)
     recipe_store.lock_names(conn, [name])
     known(conn, name)

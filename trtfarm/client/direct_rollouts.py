@@ -90,7 +90,7 @@ class DirectRollouts(ABC):
         self._catch_up(rollout_id)  # By itself, so that what it queues outlasts a refusal.
         with self.database.write() as conn:
             without_engine = switch.promote(conn, rollout_id, by or local_user(), force=force)
-        return Switch(**dict(self._after_change(rollout_id)), without_engine=without_engine)
+        return Switch(**dict(self._after_change(rollout_id)), without_engine=without_engine, newer=[])
 
     def rollback(self, ref: str, *, by: str | None = None) -> Switch:
         rollout_id = ids.parse("rollout", ref)

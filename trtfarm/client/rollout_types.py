@@ -59,9 +59,9 @@ class Measures(Result):
     build_seconds: float
     importer: str
     importer_version: int | None
-    max_abs_error: float | None
-    latency_ms: float | None
-    gpu: str | None
+    max_abs_error: float | None = None
+    latency_ms: float | None = None
+    gpu: str | None = None
 
 
 class Change(Result):
@@ -117,7 +117,7 @@ class Switch(Rollout):
     """A rollout, just after its promotion or its rollback."""
 
     without_engine: list[str]
-    newer: list[str] = []  # Names that were submitted or released after the promotion that was rolled back.
+    newer: list[str]  # Names that were submitted or released after the promotion that was rolled back.
 
 
 class Rollouts(Result):

@@ -1,0 +1,130 @@
+"""Upgrades with real workers on two releases of TensorRT-RTX, side by side."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx
+import pytest
+from platformdirs import user_cache_path
+
+from tests.farms import open_site, slow_model, small_model, small_models, unsupported_model
+from tests.servers import wait_for
+
+pytestmark = pytest.mark.long("upgrade")
+
+ROOT = Path(__file__).parents[2]
+OLD, NEW = "1.6.1.120", "1.7.1.116"
+
+
+@pytest.fixture(scope="session")
+def releases():
+    """For each release, the environment of a worker on it."""
+    folder = user_cache_path("trtfarm") / f"tensorrt-rtx-{OLD}-{sys.implementation.cache_tag}"
+    if not folder.exists():
+        partial = folder.with_name(f"{folder.name}.partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        packages = [f"tensorrt-rtx-cu13{part}=={OLD}" for part in ("", "-libs", "-bindings")]
+        subprocess.run(
+            [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", partial, *packages], check=True
+        )
+        partial.rename(folder)
+    return {OLD: {"PYTHONPATH": str(folder)}, NEW: {}}
+
+
+def start_both(site, releases):
+    """The old one first, which makes it the current toolchain."""
+    return [site.worker(env=releases[release]) for release in (OLD, NEW)]
+
+
+def made_by(site, name):
+    """The release that made the engine that `fetch` gives, according to the engine's own header."""
+    site.farm.fetch(name, plan := site.folder / "fetched.plan")
+    (release,) = (one for one in (OLD, NEW) if bytes(map(int, one.split("."))) in plan.read_bytes()[:128])
+    return release
+
+
+def verdicts(rollout):
+    return {model["name"]: model["verdict"] for model in rollout["models"]}
+
+
+def test_up_and_back_with_the_files_gone(fleet, releases):
+    start_both(fleet, releases)
+    models = small_models(fleet.folder / "models", 3)
+    fleet.run("submit", models, "--wait")
+    squeeze = fleet.folder / "squeeze.onnx"
+    onnx.save(onnx.load(ROOT / "tests/importer/cases/convert/squeeze-no-axes-dynamic.onnxtxt"), squeeze)
+    shapes = ("--min-shapes=x:2x1x2", "--opt-shapes=x:2x1x3", "--max-shapes=x:2x1x8")
+    fleet.run("submit", squeeze, "--importer=nvidia", *shapes, "--wait", code=1)
+    shutil.rmtree(models)
+    squeeze.unlink()
+    plain = dict.fromkeys(("m000", "m001", "m002"), "rebuilt")
+    assert {made_by(fleet, name) for name in plain} == {OLD}
+
+    up = fleet.json("rebuild", "--to", "tensorrt-rtx-1.7", "--wait")
+    assert (up["to"], up["state"], verdicts(up)) == (f"tensorrt-rtx-{NEW}", "ready", plain | {"squeeze": "fixed"})
+    assert {made_by(fleet, name) for name in plain} == {OLD}
+    fleet.run("rollout", "promote", up["rollout"])
+    assert {made_by(fleet, name) for name in (*plain, "squeeze")} == {NEW}
+
+    down = fleet.json("rebuild", "--to", "tensorrt-rtx-1.6", "--wait", code=1)
+    assert verdicts(down) == plain | {"squeeze": "regressed"}
+    assert "Regressed: " in fleet.run("rollout", "show", down["rollout"], code=1).stdout
+    assert "1 regressed (squeeze)" in fleet.run("rollout", "promote", down["rollout"], code=1).stderr
+    assert made_by(fleet, "m000") == NEW
+    assert fleet.json("rollout", "promote", down["rollout"], "--force")["without_engine"] == ["squeeze"]
+    assert made_by(fleet, "m000") == OLD
+    assert "no engine for the current" in fleet.run("fetch", "squeeze", "-o", "none.plan", code=1).stderr
+
+    jobs = fleet.farm.status().counts
+    fleet.run("rollout", "rollback", down["rollout"])
+    assert {made_by(fleet, name) for name in (*plain, "squeeze")} == {NEW}
+    fleet.run("rollout", "rollback", up["rollout"])
+    assert {made_by(fleet, name) for name in plain} == {OLD}
+    assert fleet.farm.status().counts == jobs
+
+
+def test_killing_the_command_and_a_worker_loses_nothing(tmp_path, postgres, redis, releases):
+    with open_site(tmp_path, database_url=postgres.new_database(), broker_url=redis.url, lease_seconds=3) as site:
+        _, new = start_both(site, releases)
+        small_models(tmp_path / "models", 2)
+        slow_model(tmp_path / "models" / "slow.onnx", layers=200)
+        site.run("submit", "models", "--wait")
+
+        command = site.start("rebuild", "--to", "tensorrt-rtx-1.7", "--wait")
+        wait_for(lambda: site.farm.status(state="running", name="slow").jobs, "the slow model to start")
+        command.kill()
+        new.kill()
+        site.worker(env=releases[NEW])
+        resumed = site.json("rebuild", "--to", "tensorrt-rtx-1.7", "--wait")
+        assert (resumed["rollout"], set(verdicts(resumed).values())) == ("rollout-1", {"rebuilt"})
+        assert site.farm.status(resumed["batch"], name="slow").jobs[0].attempts == 2
+
+        rivals = [site.start("rollout", "promote", "rollout-1") for _ in range(2)]
+        assert sorted(rival.wait() for rival in rivals) == [0, 2]
+        assert {made_by(site, name) for name in verdicts(resumed)} == {NEW}
+
+
+def test_the_guide(fleet, releases):
+    start_both(fleet, releases)
+    for seed, file in enumerate(("models/ranker", "models/legacy", "models/search/encoder", "candidate", "mended")):
+        small_model(fleet.folder / f"{file}.onnx", seed)
+    unsupported_model(fleet.folder / "models/detector.onnx")
+    fleet.run("submit", "models", "--wait", code=1)
+
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/upgrading.md").read_text(), re.DOTALL)
+    for line in "".join(blocks).splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        assert program == "trtfarm"
+        print(f"$ {line}\n{fleet.run(*arguments).stdout}")
+
+    first = fleet.json("rollout", "show", "rollout-1")
+    assert (first["state"], verdicts(first)["detector"]) == ("rolled-back", "fixed")
+    exported = {path.parts[-3]: json.loads(path.read_text()) for path in fleet.folder.glob("repo*/*/1/provenance.json")}
+    assert set(exported) == {"ranker", "legacy", "search_encoder", "detector"}
+    assert (exported["ranker"]["revision"], exported["ranker"]["toolchain"]) == (1, f"tensorrt-rtx-{NEW}")
+    assert made_by(fleet, "ranker") == OLD
