@@ -33,7 +33,8 @@ _LOOP_LIMITS = (
 @op(
     "If",
     precision="full",
-    limits="With a run-time condition, both branches must give one rank, and neither may compute a size from data.",
+    limits="With a run-time condition, both branches must give one rank, and neither may compute a size from data. "
+    "Such an If inside another computes both of its branches.",
 )
 def if_(condition: Tensor, /, *, then_branch: Body, else_branch: Body) -> tuple[Value, ...]:
     if (known := truth(condition)) is not None:

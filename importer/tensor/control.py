@@ -4,7 +4,7 @@ The functions that are passed in are called while the network is built, and may 
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,44 +59,77 @@ def conditional(condition: Tensor, then: Branch, otherwise: Branch) -> list[Tens
     """The tensors of one branch or the other. A condition that is known at build time calls only one."""
     if (known := truth(condition)) is not None:
         return list(then() if known else otherwise())
-    network, condition = current(), condition.reshape(())
+    condition = condition.reshape(())
+    if regions.is_in_branch():
+        # The builder fails on a conditional of dynamic shapes inside another, so both inner branches are computed.
+        sides = then(), otherwise()
+        _check_branches(*sides)
+        return [where(condition, a, b) for a, b in zip(*sides, strict=True)]
+    first = current().definition.num_layers
+    choice = _Conditional(condition)
+    sides = choice.convert(0, then), choice.convert(1, otherwise)
+    _check_branches(*sides)
+    regions.check_sizes(first)
+    return [choice.join(a, b) for a, b in zip(*sides, strict=True)]
 
-    @cache
-    def construct() -> Any:
-        with network.inside(outside):
-            made = network.definition.add_if_conditional()
-            network.adopt("condition", made.set_condition(condition.handle))
+
+class _Conditional:
+    def __init__(self, condition: Tensor) -> None:
+        self.network, self.condition, self.outside = current(), condition, current().scope
+        self.scopes = [Region(self.network.definition, self.outside, self._capture) for _ in range(2)]
+
+    @cached_property
+    def construct(self) -> Any:
+        with self.network.inside(self.outside):
+            made = self.network.definition.add_if_conditional()
+            self.network.adopt("condition", made.set_condition(self.condition.handle))
         return made
 
-    @cache
-    def capture(handle: Handle) -> Handle:
-        # Arithmetic on sizes must stay outside. All that depends on another tensor runs only in its branch.
-        return handle if _may_hold_sizes(handle) else network.adopt("if", construct().add_input(handle)).get_output(0)
+    def _capture(self, handle: Handle) -> Handle:
+        """Arithmetic on sizes must stay outside. All that depends on another tensor runs only in its branch."""
+        if _may_hold_sizes(handle):
+            return handle
+        return self.network.adopt("if", self.construct.add_input(handle)).get_output(0)
 
-    outside = network.scope
-    scopes = [Region(network.definition, outside, capture) for _ in range(2)]
-    first = network.definition.num_layers
-    sides = []
-    for scope, branch in zip(scopes, (then, otherwise), strict=True):
-        with network.inside(scope):
-            sides.append(branch())
+    def convert(self, side: int, branch: Branch) -> Sequence[Tensor]:
+        with self.network.inside(self.scopes[side]):
+            return branch()
 
-    def join(a: Tensor, b: Tensor) -> Tensor:
+    def join(self, a: Tensor, b: Tensor) -> Tensor:
         if a.shape == b.shape and _is_known_outside(a) and _is_known_outside(b):
-            return where(condition, a, b)
-        shape = [p if p == q else None for p, q in zip(*map(regions.visible_sizes, (a.shape, b.shape)), strict=True)]
-        handles = []
-        for scope, x in zip(scopes, (a, b), strict=True):
-            with network.inside(scope):
-                handles.append(x.handle)
-        result = values.from_handle(network.adopt("if", construct().add_output(*handles)).get_output(0), a.dtype, shape)
+            return where(self.condition, a, b)
+        pairs = list(zip(regions.visible_sizes(a.shape), regions.visible_sizes(b.shape), strict=True))
+        if a.shape == b.shape or any(None in pair for pair in pairs):
+            return self._output(a, b, [p if p == q else None for p, q in pairs])
+        # The builder often fails on branches of different shapes, so both are padded, and the result is cropped.
+        room = [dims.greatest(p, q) for p, q in zip(a.shape, b.shape, strict=True)]
+        sizes = values.from_handle(values.from_sizes(room).handle, INT64)
+        (p,), (q,) = (self.convert(side, partial(_padded, x, room, sizes)) for side, x in enumerate((a, b)))
+        result = self._output(p, q, room)
+        for axis, (mine, other) in enumerate(zip(a.shape, b.shape, strict=True)):
+            if mine != other:
+                result = result.narrow(axis, 0, measured(where(self.condition, mine, other)))
         result.unbounded = a.unbounded or b.unbounded
         return result
 
-    _check_branches(*sides)
-    results = [join(a, b) for a, b in zip(*sides, strict=True)]
-    regions.check_sizes(first)
-    return results
+    def _output(self, a: Tensor, b: Tensor, shape: values.Hint) -> Tensor:
+        handles = []
+        for scope, x in zip(self.scopes, (a, b), strict=True):
+            with self.network.inside(scope):
+                # The builder fails where one tensor leaves a branch twice.
+                handles.append(self.network.add("identity", x.handle).get_output(0))
+        layer = self.network.adopt("if", self.construct.add_output(*handles))
+        result = values.from_handle(layer.get_output(0), a.dtype, shape)
+        result.unbounded = a.unbounded or b.unbounded
+        return result
+
+
+def _padded(x: Tensor, room: Sequence[Size], sizes: Tensor) -> list[Tensor]:
+    """Both branches read one tensor of sizes, which proves to TensorRT that their shapes are equal."""
+    if x.size == 0:
+        x = values.constant(0, x.dtype).to_rank(x.rank)
+    zeros, ones, mode = [0] * x.rank, [1] * x.rank, trt.SampleMode.FILL
+    return [values.emit("slice", x, zeros, ones, ones, dtype=x.dtype, shape=room, inputs={2: sizes}, mode=mode)]
 
 
 def _may_hold_sizes(handle: Handle) -> bool:

@@ -44,6 +44,10 @@ def is_enclosed() -> bool:
     return any(isinstance(scope, Region) for scope in _scopes())
 
 
+def is_in_branch() -> bool:
+    return any(isinstance(scope, Region) and not scope.repeats for scope in _scopes())
+
+
 def is_repeated() -> bool:
     return any(isinstance(scope, Region) and scope.repeats for scope in _scopes())
 
