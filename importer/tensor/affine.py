@@ -88,8 +88,8 @@ def scaled(weights: Tensor, scale: Array) -> Tensor:
     if (scale == 1).all():
         return weights
     assert weights.value is not None
-    wide = weights.value if weights.dtype == DOUBLE else weights.value.astype(np.float32, copy=False)
-    return values.constant(wide * scale, weights.dtype)
+    wide = values.compact(weights.value).astype(np.float64 if weights.dtype == DOUBLE else np.float32, copy=False)
+    return values.constant(wide * scale, weights.dtype).broadcast_to(weights.shape)
 
 
 def product(a: Tensor, b: Tensor) -> Tensor:

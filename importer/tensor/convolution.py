@@ -14,6 +14,8 @@ from trtfarm.importer.tensor.elementwise import where
 from trtfarm.importer.tensor.network import current, full_precision
 from trtfarm.importer.tensor.windows import Span, Window
 
+_WRITTEN_OUT = 1 << 16
+
 
 def convolve(x: Tensor, weights: Tensor, bias: Tensor | None, window: Window, groups: int) -> Tensor:
     maps, depth = dims.static(weights.shape[:2])
@@ -111,10 +113,16 @@ def _layer(
             y = _layer(kind, x.cast(FLOAT), weights.cast(FLOAT), None, window, groups, shape)
             return (y if bias is None else y + bias.cast(FLOAT).reshape([-1] + [1] * (x.rank - 2))).cast(x.dtype)
     given = {1: weights, 2: bias}
-    inputs = {index: tensor for index, tensor in given.items() if tensor is not None and tensor.value is None}
-    arrays = (np.zeros(0) if tensor is None or tensor.value is None else tensor.value for tensor in given.values())
-    constants = [network.weights(array, stored) for array in arrays]
+    inputs = {index: tensor for index, tensor in given.items() if tensor is not None and not _held(tensor).size}
+    constants = [network.weights(_held(tensor), stored) for tensor in given.values()]
     settings = window.settings() | {"dilation_nd": window.dilations, "num_groups": groups}
     return values.emit(
         kind, x, shape[1], window.kernel, *constants, dtype=x.dtype, shape=shape, inputs=inputs, **settings
     )
+
+
+def _held(x: Tensor | None) -> Array:
+    """What the layer holds itself. It reads the rest as inputs, so that a large repeated value is not written out."""
+    if x is None or x.value is None or (x.value.size > _WRITTEN_OUT and values.compact(x.value).size < x.value.size):
+        return np.zeros(0)
+    return x.value

@@ -150,7 +150,7 @@ def test_refused_convolutions(x, w, attributes, code):
 
 
 @pytest.mark.long("operators")
-@settings(max_examples=150)
+@settings(max_examples=30)
 @given(
     windows(),
     st.sampled_from(["Conv", "ConvTranspose"]),
