@@ -109,8 +109,8 @@ def unpack(
 )
 def dequantize_packed(x: Tensor, /, *, format: str, shape: Ints, output_dtype: DataType = FLOAT) -> Tensor:
     warn_of_floats("GGUF blocks")
-    if x.value is not None:
-        return _decoded(x.value, format, shape, output_dtype)
+    if x.value is not None or x.size == 0:
+        return _decoded(np.zeros(0, np.uint8) if x.value is None else x.value, format, shape, output_dtype)
     kind = format.removeprefix("gguf:")
     if kind not in gguf.BLOCK_BYTES:
         message = f'Its bytes come at run time, and "{format}" is decoded only from a constant.'
@@ -142,7 +142,7 @@ def _codes(packed: Array, bits: int, rows: int, columns: int) -> Array:
     if 8 % bits:
         single = np.unpackbits(packed.reshape(rows, -1), axis=1, count=columns * bits, bitorder="little")
         return np.packbits(single.reshape(rows, columns, bits), axis=2, bitorder="little")[..., 0]
-    codes = packed.reshape(rows, -1, 1) >> np.arange(0, 8, bits, dtype=np.uint8) & 2**bits - 1
+    codes: Array = packed.reshape(rows, -1, 1) >> np.arange(0, 8, bits, dtype=np.uint8) & 2**bits - 1
     return codes.reshape(rows, -1)[:, :columns]
 
 

@@ -22,6 +22,11 @@ from trtfarm.importer.tensorrt import trt
 _HALF_PENALTY = -30000.0
 
 
+def _offered(kind: str) -> bool:
+    """The builder fails on attention inside a branch or a loop."""
+    return current().offers(kind) and current().scope.parent is None
+
+
 def split_heads(x: Tensor, heads: int) -> Tensor:
     """From [batch, tokens, heads * size]."""
     if x.rank != 3 or heads < 1 or (isinstance(x.shape[2], int) and x.shape[2] % heads):
@@ -93,7 +98,7 @@ class Attention:
         is_plain = self.softcap <= 0 and self.sink is None and self.softmax_type in (None, query.dtype)
         is_regular = dims.is_static([query.shape[1], key.shape[1], value.shape[1], query.shape[3]])
         is_even = query.dtype == value.dtype and query.shape[3] == key.shape[3] == value.shape[3]
-        if not (current().offers("attention") and is_plain and is_regular and is_even) or 0 in self._shape:
+        if not (_offered("attention") and is_plain and is_regular and is_even) or 0 in self._shape:
             return self.steps()[-1]
         if not self.masks and self.band.is_triangle:
             return _layer(*self._scaled(), value, None, causal=True)
@@ -196,7 +201,7 @@ def rotate(x: Tensor, cos: Tensor, sin: Tensor, *, interleaved: bool) -> Tensor:
     if dims.is_static([pairs, size]):
         if not 0 < 2 * pairs <= size:
             raise Invalid(f"It turns {pairs} pairs in heads of {size} elements.")
-        if current().offers("rotary_embedding") and x.dtype in dtypes.COMPUTABLE and size % 2 == 0:
+        if _offered("rotary_embedding") and x.dtype in dtypes.COMPUTABLE and size % 2 == 0:
             cos, sin = (angles.broadcast_to((batch, tokens, pairs)) for angles in (cos, sin))
             width = 0 if 2 * pairs == size else 2 * pairs
             return values.emit("rotary_embedding", x, cos, sin, interleaved, width, dtype=x.dtype, shape=x.shape)

@@ -15,7 +15,7 @@ from trtfarm.importer.errors import Invalid
 from trtfarm.importer.tensor import dims, dtypes, floats, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.dtypes import BFLOAT16, FLOAT, FLOAT16, INT32, TO_TRT
-from trtfarm.importer.tensor.elementwise import reinterpret
+from trtfarm.importer.tensor.elementwise import reinterpret, where
 from trtfarm.importer.tensor.network import current, full_precision, warn
 
 INT4, INT8, UINT8 = DataType.INT4, DataType.INT8, DataType.UINT8
@@ -105,8 +105,8 @@ def _obstacle(x: Tensor, grid: Grid) -> str | None:
         return "scalars and empty tensors"
     if grid.block and (x.value is None or x.rank not in (2, 3) or grid.axis < x.rank - 2):
         return "blocks, other than those of a weight matrix"
-    if grid.block and x.shape[grid.axis] % grid.block:
-        return "blocks that do not divide their axis"
+    if grid.block and (grid.block == 1 or x.shape[grid.axis] % grid.block):
+        return "blocks of one element, or that do not divide their axis"
     if scales.ndim and not isinstance(x.shape[grid.axis], int):
         return "scales along a dynamic axis"
     return None
@@ -125,10 +125,8 @@ def activation_obstacle(x: Tensor, grid: Grid, dtype: DataType) -> str | None:
 def _layer(kind: str, x: Tensor, held: DataType, grid: Grid, result: DataType, dtype: DataType) -> Tensor:
     """A quantize or dequantize layer, from one of TensorRT's types to another."""
     floating = held if kind == "quantize" else result
-    scales = np.asarray(grid.scale.value, np.float32)
-    # Small scales lose their digits in fp16. Those of blocks are so many that their size counts.
-    is_narrow = grid.scale.dtype == floating or (grid.block and _HALF.smallest_normal <= scales.min())
-    scale = values.constant(scales).stored_as(floating if is_narrow else FLOAT)
+    # Small scales lose their digits in fp16, but those of 4-bit blocks must have the type of the result.
+    scale = grid.scale.cast(FLOAT).stored_as(floating if grid.block or grid.scale.dtype == floating else FLOAT)
     settings: dict[str, Any] = {"axis": grid.axis} if grid.scale.rank else {}
     return values.emit(kind, x.stored_as(held), scale, TO_TRT[result], dtype=dtype, shape=x.shape, **settings)
 
@@ -199,7 +197,7 @@ def dequantize(x: Tensor, grid: Grid, dtype: DataType) -> Tensor:
     obstacle: str | None
     if x.value is None:
         held = FP8 if x.dtype == FP8 else INT8
-        if not (obstacle := activation_obstacle(x, grid, x.dtype) or _clash(held)):
+        if not (obstacle := activation_obstacle(x, grid, x.dtype) or _clash(held, grid)):
             return _dequantize_layer(_signed(x), held, grid, dtype)
     elif x.rank < 2 or x.dtype == INT32:
         obstacle = None  # A bias, which TensorRT wants as floats and quantizes by itself.
@@ -210,30 +208,34 @@ def dequantize(x: Tensor, grid: Grid, dtype: DataType) -> Tensor:
         if narrow is None:
             is_shifted = x.dtype.is_integer() and x.dtype.bitwidth <= 8
             obstacle = _ASYMMETRIC if is_shifted else f"{dtypes.name(x.dtype)} values"
-        elif not (obstacle := _clash(narrow)):
+        elif not (obstacle := _clash(narrow, grid)):
             return _dequantize_layer(centred, narrow, grid, dtype)
     if obstacle:
         warn_of_floats(obstacle)
     with full_precision():
         levels, offset = _packed_levels(x)
+        if levels.value is None and (x.value is not None or x.dtype == FP8):
+            # The builder would merge the scale into the layer that widened these, and fail on what it then fuses.
+            levels = where(levels.eq(0), 0, levels)
         return grid.apply(levels, lambda part, scale, zero: (part - (zero - offset)) * scale).cast(dtype)
 
 
-def _clash(narrow: DataType) -> str | None:
-    """The builder fails on a product of dequantized integers and FP8, so the first kind in a network keeps its layers."""
-    scope, kind = current().scope, "integers" if narrow.is_integer() else "small floats"
+def _clash(narrow: DataType, grid: Grid) -> str | None:
+    """The builder fails on a product of two kinds of quantized values, so only the first kind to come gets layers."""
+    scope, kind = current().scope, "blocks" if grid.block else "integers" if narrow.is_integer() else "FP8"
     while scope.parent is not None:
         scope = scope.parent
     first = scope.memo.setdefault("dequantized", kind)
-    return None if first == kind else f"{kind} in a model that also has quantized {first}"
+    return None if first == kind else f"{kind} in a model that also quantizes to {first}"
 
 
 def _dequantize_layer(x: Tensor, narrow: DataType, grid: Grid, dtype: DataType) -> Tensor:
-    result = current().storage(dtype)
-    largest = float(np.asarray(grid.scale.value, np.float32).max()) * max(float(narrow.max), -float(narrow.min))
-    if result == FLOAT16 != dtype and largest > _HALF.max:
+    result, scales = current().storage(dtype), np.asarray(grid.scale.value, np.float32)
+    overflows = float(scales.max()) * max(float(narrow.max), -float(narrow.min)) > _HALF.max
+    if result == FLOAT16 != dtype and (overflows or (grid.block and scales.min() < _HALF.smallest_normal)):
         result = FLOAT
-    return _layer("dequantize", x, narrow, grid, result, dtype)
+    # Without blocks, only 8-bit weights fuse with quantized activations.
+    return _layer("dequantize", x, INT8 if narrow == INT4 and not grid.block else narrow, grid, result, dtype)
 
 
 def _narrowest(weights: Tensor, origin: DataType, grid: Grid) -> DataType | None:

@@ -92,6 +92,7 @@ PADDING = {
 }
 
 
+@pytest.mark.long("operators")
 @pytest.mark.parametrize("padding", PADDING)
 @pytest.mark.parametrize("past", [0, 1])
 def test_projected_attention(padding, past):
@@ -113,6 +114,7 @@ def test_multi_head_attention(keys, padding):
     check_node("MultiHeadAttention", inputs, domain=MS, num_heads=2, dynamic={0: [0, 1]}, **node)
 
 
+@pytest.mark.long("operators")
 @pytest.mark.parametrize("attributes", [{}, {"local_window_size": 2}, {"softcap": 1.5}, {"smooth_softmax": 1}])
 @pytest.mark.parametrize(("tokens", "past", "last"), [(4, 0, [3, 3]), (1, 4, [4, 2]), (1, 8, [4, 2]), (2, 3, [4])])
 def test_group_query_attention(tokens, past, last, attributes):
@@ -143,6 +145,7 @@ def test_quantized_attention():
     check_node("QAttention", inputs, domain=MS, num_heads=2, constant=[1, 2, 4, 7], dynamic={0: [0, 1]}, build=True)
 
 
+@pytest.mark.long("operators")
 @pytest.mark.parametrize(
     ("op", "shapes", "opset", "attributes"),
     [
@@ -167,3 +170,13 @@ def test_function_bodies_serve_with_dynamic_shapes(op, shapes, opset, attributes
         varying = {0: [0, 2], 3: [0]}
     model, feeds = node_model(op, inputs, opset=opset, dynamic=varying, **attributes)
     check(model, feeds, reference_outputs(model, feeds), atol=1e-4, build=True)
+
+
+def test_attention_builds_inside_a_branch():
+    model = """g (float[n, 2, k, 4] x, bool c) => (float[n, 2, k, 4] y) {
+      y = If(c) <
+        then_branch = plain () => (float[n, 2, k, 4] a) { a = Attention(x, x, x) },
+        else_branch = causal () => (float[n, 2, k, 4] b) { b = Attention <is_causal = 1> (x, x, x) }
+      >
+    }"""
+    check(model, build=True)

@@ -84,6 +84,7 @@ def test_refuses_the_bits_of_a_double():
     assert "doubles" in error.message
 
 
+@pytest.mark.long("operators")
 @pytest.mark.parametrize("words", [np.uint8, np.uint32])
 @pytest.mark.parametrize(
     "how", [{"bits": 3}, {"bits": 8}, {"radix": 5, "group_size": 3}, {"radix": 5, "group_size": 27}]

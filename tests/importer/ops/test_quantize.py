@@ -106,13 +106,22 @@ def test_weights_stay_narrow_in_the_engine(dtype, zero, block, rewritten):
     assert build_engine(imported.network, feeds).nbytes < 4 * weights.size
 
 
+@pytest.mark.long("operators")
+@pytest.mark.parametrize("precision", [None, "fp16"])
+@pytest.mark.parametrize("weights_first", [False, True])
 @pytest.mark.parametrize(
     ("activations", "weights", "block"), [(FP8, np.int8, 0), (FP8, INT4, 32), (np.int8, INT4, 0), (np.int8, INT4, 32)]
 )
-def test_operands_of_different_types_build(activations, weights, block):
+def test_operands_of_different_types_build(activations, weights, block, weights_first, precision):
     model = linear(np.zeros((), activations), levels((128, 512), weights), block=block)
+    model.graph.input[0].type.tensor_type.shape.dim.insert(0, onnx.TensorShapeProto.Dimension(dim_param="batch"))
+    model.graph.output[0].type.tensor_type.ClearField("shape")
+    if weights_first:
+        model.graph.node.insert(0, model.graph.node.pop(2))
     feeds = random_feeds(model)
-    check(model, feeds, reference_outputs(model, feeds), atol=1e-4, build=True)
+    check(
+        model, feeds, reference_outputs(model, feeds), atol=0.1 if precision else 1e-4, precision=precision, build=True
+    )
 
 
 def test_float_weights_are_quantized_during_import():
@@ -207,6 +216,7 @@ CONTRIB = [
 ]
 
 
+@pytest.mark.long("operators")
 @pytest.mark.parametrize(("op", "inputs", "attributes"), CONTRIB, ids=[case[0] for case in CONTRIB])
 def test_onnx_runtimes_quantized_operators(op, inputs, attributes):
     first = next(index for index, array in enumerate(inputs) if np.ndim(array) > 1)
