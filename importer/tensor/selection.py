@@ -24,6 +24,11 @@ def nonzero(mask: Tensor) -> Tensor:
     if mask.size == 0:
         return values.constant(np.zeros((mask.rank, 0), np.int64))
     regions.require_top_level("The size of its output")
+    # PyTorch searches a mask once for each use, and each search makes the engine wait for its size.
+    return current().memo(("nonzero", mask), lambda: _search(mask))
+
+
+def _search(mask: Tensor) -> Tensor:
     if HAS_LAYERS:
         return values.emit("non_zero", mask, dtype=INT32).cast(INT64)
     places, coordinates = _places(mask.reshape([mask.size])), []
