@@ -77,7 +77,8 @@ def _by_cofactors(x: Tensor) -> Tensor:
         return x[..., 0, 0]
     minors = (concat([x[..., 1:, :column], x[..., 1:, column + 1 :]], -1) for column in range(x.shape[-1]))
     first, *others = (x[..., 0, column] * _by_cofactors(minor) * (-1) ** column for column, minor in enumerate(minors))
-    return sum(others, first)
+    total: Tensor = sum(others, first)
+    return total
 
 
 def _by_elimination(x: Tensor) -> Tensor:

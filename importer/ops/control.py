@@ -3,7 +3,6 @@
 A loop runs in the engine where TensorRT allows its body there. Otherwise it is unrolled, if its trips can be counted.
 """
 
-import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -103,8 +102,8 @@ def scan_batches(
         def step(trip: Tensor, state: list[Tensor], items: list[Tensor]) -> Trip:
             results = _tensors(body(*state, *items))
             if lengths is not None:
-                idle = itertools.chain(state, itertools.repeat(0))
-                results = [where(trip < length, x, kept) for x, kept in zip(results, idle, strict=False)]
+                idle: list[Tensor | float] = [*state, *[0] * (len(results) - len(state))]
+                results = [where(trip < length, x, kept) for x, kept in zip(results, idle, strict=True)]
             return Trip(results[: len(state)], results[len(state) :])
 
         final, stacked = control.loop(step, state, total, over=items)

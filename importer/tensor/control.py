@@ -11,7 +11,7 @@ import numpy as np
 
 from trtfarm.diagnostics import Code
 from trtfarm.importer.errors import Invalid, Unsupported
-from trtfarm.importer.tensor import dims, regions, values
+from trtfarm.importer.tensor import dims, measuring, regions, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.dims import Dim, Size
 from trtfarm.importer.tensor.dtypes import BOOL, FROM_TRT, INT32, INT64
@@ -48,11 +48,7 @@ def truth(condition: Tensor) -> bool | None:
 
 def measured(count: Tensor) -> Size:
     """An integer that is not negative, as a size that the engine finds while it runs."""
-    flat = count.reshape([1])
-    if flat.known is None and not regions.is_enclosed():
-        # Shapes cannot be computed with a running sum, so the inputs behind it do not become shape tensors.
-        flat = flat.cumsum(0)
-    return flat.sizes()[0]
+    return measuring.measure(count.reshape([1])).sizes()[0]
 
 
 def conditional(condition: Tensor, then: Branch, otherwise: Branch) -> list[Tensor]:
@@ -196,6 +192,7 @@ def loop(
         limit = count if length is None else values.from_sizes(length)
         network.adopt("loop", construct.add_trip_limit(values.lift(limit, INT64).handle, trt.TripLimit.COUNT))
 
+    follows_measurement = measuring.note_loop(counter.last) and isinstance(count, Dim)
     if not outputs:
         return [recurrence.last() for recurrence in carried], []
     if stops_early:
@@ -203,7 +200,7 @@ def loop(
     if length is None:
         return loop(lambda *given: step(*given)._replace(again=None), state, counter.last(), over=over)
     stacked = [_collect(construct, handle, x, length) for handle, x in zip(outputs, trip.outputs, strict=True)]
-    if stops_early:
+    if stops_early or follows_measurement:
         trips = measured(counter.last())
         stacked = [x.narrow(0, 0, trips) for x in stacked]
     return [recurrence.last() for recurrence in carried], stacked

@@ -110,17 +110,3 @@ def rehearsal() -> Iterator[None]:
     scope = Scope(scratch, network.scope, lambda handle: scratch.add_input(next(names), handle.dtype, handle.shape))
     with network.inside(scope):
         yield
-
-
-def must_be_measured(handle: Handle) -> bool:
-    """Whether its values come from an input that cannot be a shape tensor, in a place where that can be mended."""
-    if is_enclosed():
-        return False
-    definition = current().definition
-    inputs = map(definition.get_input, range(definition.num_inputs))
-    derived = {x for x in inputs if x.dtype not in (trt.DataType.INT32, trt.DataType.INT64)}
-    for layer in map(definition.get_layer, range(definition.num_layers) if derived else ()):
-        reads = any(layer.get_input(index) in derived for index in range(layer.num_inputs))
-        if reads and trt.ILayer.type.fget(layer).name not in ("SHAPE", "CUMULATIVE"):
-            derived.update(map(layer.get_output, range(layer.num_outputs)))
-    return handle in derived

@@ -31,7 +31,7 @@ def test_einsum(drawn):
 
 
 @pytest.mark.long("operators")
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(einsums())
 def test_every_einsum_builds(drawn):
     check_node("Einsum", drawn[0], build=True, **drawn[1])

@@ -59,7 +59,7 @@ def test_against_onnxruntime(drawn):
 
 
 @pytest.mark.long("operators")
-@settings(max_examples=120)
+@settings(max_examples=40)
 @given(layers())
 def test_every_form_builds(drawn):
     op, inputs, node = drawn

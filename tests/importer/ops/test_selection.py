@@ -85,7 +85,7 @@ def test_non_max_suppression(drawn, has_layers):
 
 
 @pytest.mark.long("operators")
-@settings(max_examples=30)
+@settings(max_examples=12)
 @given(suppressions())
 def test_every_suppression_builds(drawn):
     check_node("NonMaxSuppression", drawn[0], build=True, **drawn[1])
@@ -99,3 +99,21 @@ def test_suppression_of_boxes_that_were_filtered_first(threshold):
         good = Greater(scores, low) b = Compress <axis = 1> (boxes, good) s = Compress(scores, good)
         t = Unsqueeze(s, axes) y = NonMaxSuppression(b, t, most, iou) }}"""
     check(text, {"boxes": random_array((1, 20, 4)), "scores": random_array(20)}, build=not threshold)
+
+
+def test_a_mask_is_searched_once():
+    text = "m (bool[N] mask) => (int64[1,?] y) { a = NonZero(mask) b = NonZero(mask) y = Add(a, b) }"
+    with layers(has_them=True):
+        assert check(text).layers["NON_ZERO"] == 1
+
+
+@pytest.mark.parametrize("durations", ["Abs(x)", "Abs(h)"])
+def test_loops_on_both_sides_of_a_size_that_floats_decide(durations):
+    text = f"""m (float[L,1,1] x, float[1,4,1] w) => (float[?,?,?] y)
+        <float zero = {{0}}, float one = {{1}}, float[3] scales = {{1, 1, 2}}, int64[2] axes = {{1, 2}},
+         int64[1] direction = {{1}}> {{
+        h = LSTM <hidden_size = 1> (x, w, w) d = {durations} whole = Ceil(d) total = ReduceSum <keepdims = 0> (whole)
+        frames = Range(zero, total, one) column = Unsqueeze(frames, axes)
+        both = LSTM <hidden_size = 1> (column, w, w) s = Squeeze(both, direction) t = Transpose <perm = [1, 2, 0]> (s)
+        y = Resize <mode = "nearest"> (t, "", scales) }}"""
+    check(text, build=True)

@@ -1,0 +1,63 @@
+"""Sizes that the engine finds in a tensor's values while it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from trtfarm.importer.tensor import regions
+from trtfarm.importer.tensor.network import Handle, current
+from trtfarm.importer.tensorrt import IS_RTX, trt
+
+if TYPE_CHECKING:
+    from trtfarm.importer.tensor.core import Tensor
+
+
+@dataclass
+class _History:
+    """TensorRT-RTX's builder fails on a measured size that does not depend on the loops that come before its uses."""
+
+    has_measured: bool = False
+    earlier_loops: list[Callable[[], Tensor]] = field(default_factory=list)
+
+
+def _history() -> _History:
+    return current().memo("measurements", _History)
+
+
+def measure(sizes: Tensor) -> Tensor:
+    """The same vector, past a layer that shapes cannot use, so that no input behind it becomes a shape tensor."""
+    if sizes.known is not None or regions.is_enclosed():
+        return sizes
+    history = _history()
+    history.has_measured = True
+    while history.earlier_loops:
+        sizes += history.earlier_loops.pop()().clip(high=0).cast(sizes.dtype)
+    return sizes[:, None].cumsum(1).squeeze(1)
+
+
+def measure_if_needed(sizes: Tensor) -> Tensor:
+    """Only integer inputs may be shape tensors."""
+    return measure(sizes) if _comes_from_floats(sizes.handle) else sizes
+
+
+def note_loop(trips: Callable[[], Tensor]) -> bool:
+    """Record a loop, and say whether the length of what it collects must be measured anew."""
+    if not IS_RTX or regions.is_enclosed():
+        return False
+    history = _history()
+    if not history.has_measured:
+        history.earlier_loops.append(trips)
+    return history.has_measured
+
+
+def _comes_from_floats(handle: Handle) -> bool:
+    definition = current().definition
+    inputs = map(definition.get_input, range(definition.num_inputs))
+    derived = {x for x in inputs if x.dtype not in (trt.DataType.INT32, trt.DataType.INT64)}
+    for layer in map(definition.get_layer, range(definition.num_layers) if derived else ()):
+        reads = any(layer.get_input(index) in derived for index in range(layer.num_inputs))
+        if reads and trt.ILayer.type.fget(layer).name not in ("SHAPE", "CUMULATIVE"):
+            derived.update(map(layer.get_output, range(layer.num_outputs)))
+    return handle in derived
