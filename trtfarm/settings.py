@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote
 
 import platformdirs
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from trtfarm import quantities
 from trtfarm.errors import FarmError
@@ -31,10 +30,10 @@ Seconds = Annotated[float, BeforeValidator(quantities.parse_duration)]
 Bytes = Annotated[int, BeforeValidator(quantities.parse_size)]
 
 
-class Settings(BaseSettings):
+class Settings(BaseModel):
     """Each field is `TRTFARM_NAME` in the environment, which outranks `name` in the file."""
 
-    model_config = SettingsConfigDict(env_prefix="TRTFARM_", env_ignore_empty=True, frozen=True)
+    model_config = ConfigDict(frozen=True, validate_default=True)
 
     home: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Field(
         default_factory=lambda: platformdirs.user_data_path("trtfarm")
@@ -56,7 +55,8 @@ class Settings(BaseSettings):
     @classmethod
     def load(cls, **given: Any) -> Self:
         """What is given outranks the environment. Raises FarmError."""
-        values = _read_file() | EnvSettingsSource(cls)() | {key: v for key, v in given.items() if v is not None}
+        from_environment = {key: v for key in cls.model_fields if (v := os.environ.get(f"TRTFARM_{key.upper()}"))}
+        values = _read_file() | from_environment | {key: v for key, v in given.items() if v is not None}
         if unknown := sorted(values.keys() - cls.model_fields.keys()):
             raise FarmError("\n".join(f"setting {key}: {unknown_key(key, cls.model_fields)}" for key in unknown))
         try:

@@ -1,5 +1,7 @@
 """The command line, a thin skin over `Farm`. Commands import what they need as they run, so that help is quick."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -14,6 +16,9 @@ INTERRUPTED = 130
 
 def main() -> None:
     """Exits 0 if all went well, 1 if a model did not convert, and 2 if the command or the set-up is wrong."""
+    # Most of a short command goes on imports, whose objects all live on. Looking for garbage among them is waste.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # SIGINT too, since a shell starts a background command with it ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)

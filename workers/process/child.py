@@ -23,6 +23,8 @@ ENVIRONMENT = {
     "PYTHONIOENCODING": "utf-8:backslashreplace",
     "OPENBLAS_NUM_THREADS": "1",  # Threads do not survive a fork.
 }
+# Page faults on the builder's large buffers take more of a small build than the building does. Huge pages spare most.
+DEFAULT_ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 class Child:
@@ -51,7 +53,7 @@ class Helper:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "trtfarm.workers.process.helper", str(theirs.fileno())],
-                env={**os.environ, **ENVIRONMENT, **environment},
+                env={**DEFAULT_ENVIRONMENT, **os.environ, **ENVIRONMENT, **environment},
                 stdin=subprocess.DEVNULL,
                 bufsize=0,
                 stdout=subprocess.PIPE,
