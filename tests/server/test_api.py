@@ -158,7 +158,7 @@ def test_a_followed_log_stays_open_until_the_job_ends(served, tmp_path):
     served.farm().submit(small_model(tmp_path / "m.onnx"))
     with served.http.stream("GET", "/api/v1/jobs/job-1/log/follow") as answer:
         served.build()
-        assert "Stored the engine" in answer.read().decode()
+        assert "The engine is blake3:" in answer.read().decode()
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ def test_a_log_is_followed_and_a_revoked_token_is_shown_out(served, page, expect
     expect(page.get_by_text("no worker has registered yet")).to_be_visible()
     served.build()
     expect(page.get_by_role("link", name="Download engine")).to_be_visible()
-    expect(page.locator("#log")).to_contain_text("Stored the engine")
+    expect(page.locator("#log")).to_contain_text("The engine is blake3:")
     assert page.locator("#log").text_content() == served.site.farm.logs(job)
 
     page.goto("/")

@@ -133,7 +133,7 @@ def test_tokens(empty, served):
 
 
 def test_releases_rollouts_and_export(empty, served, tmp_path):
-    empty.submit(small_model(tmp_path / "m.onnx", 1), name="a/b").batch
+    empty.submit(small_model(tmp_path / "m.onnx", 1), name="a/b")
     empty.submit(small_model(tmp_path / "m.onnx", 2), name="a/b", hold=True)
     served.build()
     assert [(one.revision, one.served) for one in empty.history("a/b").revisions] == [(2, False), (1, True)]

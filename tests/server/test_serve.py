@@ -23,7 +23,7 @@ def test_the_command_line_works_through_the_server(fleet, tmp_path):
     with open_site(tmp_path / "laptop", url=url, token=token) as laptop:
         model = slow_model(laptop.folder / "slow.onnx", 100)
         job = laptop.json("submit", model)["jobs"][0]["id"]
-        assert "Stored the engine" in laptop.run("logs", job, "--follow").stdout
+        assert "The engine is blake3:" in laptop.run("logs", job, "--follow").stdout
         refused = laptop.json("submit", model, unsupported_model(laptop.folder / "odd.onnx"), "--wait", code=1)
         assert [(job["state"], job["cached"]) for job in refused["jobs"]] == [
             ("unsupported", False),

@@ -1,5 +1,6 @@
 """The application, and running it."""
 
+import gc
 import logging
 import socket
 import warnings
@@ -40,7 +41,7 @@ def create_app(direct: Direct) -> FastAPI:
     for kind in problems.EXPECTED:
         app.add_exception_handler(kind, _answer_error)
     app.get("/healthz", tags=["operations"])(health)
-    for router in (*api.ROUTERS, metrics.router, signin.router, pages.router, rollouts.router):
+    for router in (*api.ROUTERS, metrics.routes, signin.router, pages.router, rollouts.router):
         app.include_router(router)
     return app
 
@@ -63,6 +64,7 @@ def serve(direct: Direct, host: str, port: int) -> None:
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
+    gc.freeze()  # Or else a large answer would pay for sweeps of everything that has been imported.
     with closing(_listen(host, port)) as listener, suppress(KeyboardInterrupt):
         log.info("The server is ready at http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
         if not any(token.revoked_at is None for token in direct.tokens().tokens):

@@ -4,7 +4,7 @@ import threading
 from collections import Counter as Tally
 from collections.abc import Iterator
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Histogram, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
@@ -13,16 +13,17 @@ from sqlalchemy import Connection
 from trtfarm.db import overview, queries
 from trtfarm.db.database import Database
 from trtfarm.server.access import READ
+from trtfarm.server.api.common import router
 from trtfarm.states import IN_FLIGHT, State
 
 _BUILD_SECONDS = (1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400)
 # A job may be committed some time after the time that it bears, so each look overlaps the last one.
 _OVERLAP_SECONDS = 120
 
-router = APIRouter(tags=["operations"])
+routes = router("operations", prefix="")
 
 
-@router.get("/metrics", dependencies=READ, response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+@routes.get("/metrics", dependencies=READ, response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def metrics(request: Request) -> Response:
     """Metrics, in the text format of Prometheus."""
     return Response(generate_latest(request.app.state.metrics), media_type=CONTENT_TYPE_LATEST)

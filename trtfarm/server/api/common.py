@@ -18,6 +18,6 @@ Toolchain = Annotated[str | None, Query(max_length=200, description="A toolchain
 Platform = Annotated[str | None, Query(max_length=200, description="Needed where the fleet has several.")]
 
 
-def router(tag: str) -> APIRouter:
+def router(tag: str, prefix: str = API) -> APIRouter:
     refused = {"model": ErrorBody, "description": "What is wrong, and what to do."}
-    return APIRouter(prefix=API, tags=[tag], responses={"4XX": refused, "5XX": refused})
+    return APIRouter(prefix=prefix, tags=[tag], responses={"4XX": refused, "5XX": refused})
