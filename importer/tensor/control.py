@@ -61,6 +61,8 @@ def conditional(condition: Tensor, then: Branch, otherwise: Branch) -> list[Tens
         sides = then(), otherwise()
         _check_branches(*sides)
         return [where(condition, a, b) for a, b in zip(*sides, strict=True)]
+    if (trip := regions.trip()) is not None:
+        condition &= trip > -1  # The builder cannot place a conditional that reads nothing of its loop.
     first = current().definition.num_layers
     choice = _Conditional(condition)
     sides = choice.convert(0, then), choice.convert(1, otherwise)
@@ -171,8 +173,9 @@ def loop(
         count = count.sizes()[0] if count.known is not None else count.clip(0)
     count = dims.greatest(count, 0) if isinstance(count, int | Dim) else count
     construct, first = network.definition.add_loop(), network.definition.num_layers
-    body = Region(network.definition, network.scope, repeats=True)
+    body = Region(network.definition, network.scope)
     counter, *carried = (_Recurrence(construct, body, x) for x in (values.constant(0), *state))
+    body.trip = counter.now
     items = [_iterate(construct, body, x) for x in over]
     with network.inside(body):
         trip = step(counter.now, [recurrence.now for recurrence in carried], items)

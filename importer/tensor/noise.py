@@ -21,7 +21,7 @@ def normal(shape: Sequence[Size], mean: float = 0.0, deviation: float = 1.0) -> 
 def _draw(operation: str, shape: Sequence[Size], alpha: float, beta: float) -> Tensor:
     if any(dims.at_most(size, -1) for size in shape):
         raise Invalid(f"{list(shape)} is not a shape.")
-    if regions.is_repeated():
+    if regions.trip() is not None:
         # A layer that reads nothing of a loop's state runs once, before the loop.
         raise Unsupported(
             "In a loop whose trips are not known at build time, TensorRT would draw the same numbers on each trip.",

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from trtfarm.diagnostics import Code
 from trtfarm.importer.errors import Unsupported
@@ -13,6 +14,9 @@ from trtfarm.importer.tensor import dims
 from trtfarm.importer.tensor.dims import Atom, Size
 from trtfarm.importer.tensor.network import Handle, Scope, current
 from trtfarm.importer.tensorrt import trt
+
+if TYPE_CHECKING:
+    from trtfarm.importer.tensor.core import Tensor
 
 # The inputs whose values decide the shape of a layer's output.
 _SIZE_INPUTS = {
@@ -29,7 +33,7 @@ _BOUNDARIES = {"RECURRENCE", "ITERATOR", "LOOP_OUTPUT", "CONDITIONAL_INPUT", "CO
 
 @dataclass(eq=False)
 class Region(Scope):
-    repeats: bool = False
+    trip: Tensor | None = None  # In a loop's body, the number of the trip.
 
 
 def _scopes() -> Iterator[Scope]:
@@ -45,11 +49,12 @@ def is_enclosed() -> bool:
 
 
 def is_in_branch() -> bool:
-    return any(isinstance(scope, Region) and not scope.repeats for scope in _scopes())
+    return any(isinstance(scope, Region) and scope.trip is None for scope in _scopes())
 
 
-def is_repeated() -> bool:
-    return any(isinstance(scope, Region) and scope.repeats for scope in _scopes())
+def trip() -> Tensor | None:
+    """The number of the innermost loop's trip, or None outside loops."""
+    return next((scope.trip for scope in _scopes() if isinstance(scope, Region) and scope.trip is not None), None)
 
 
 def outermost() -> Scope:

@@ -203,3 +203,8 @@ def test_scan_of_opset_8_takes_each_sample_by_itself(direction, lengths):
             body = b (float[2] s, float[2] item) => (float[2] next, float[2] out) {{
                 next = Sub(item, s) out = Neg(next) }}> ({lengths}, h, x) }}"""
     check(text, {"lengths": [4, 1, 3], "h": random_array((3, 2)), "x": random_array((3, 4, 2))}, build=True)
+
+
+def test_a_branch_that_reads_nothing_of_its_loop():
+    nodes = f"{branches('a = Neg(x)', 'b = Abs(x)', results='t')} next = Add(s, t)"
+    check(model("(float[N,3] x, bool c) => (float[N,3] y)", loop("three, yes, x", nodes)), build=True)
