@@ -101,7 +101,7 @@ def expand(node: ir.Node, schema: OpSchema, inputs: Sequence[Value | None]) -> i
     attributes = {name: spec.default_value for name, spec in schema.attributes.items() if spec.default_value.type}
     _substitute(function.node, attributes | {attribute.name: attribute for attribute in proto.attribute})
     graph = ir.serde.deserialize_function(function).graph
-    opsets = {"": max(versions)} | {entry.domain: entry.version for entry in function.opset_import}
+    opsets = {schema.domain: max(versions)} | {entry.domain: entry.version for entry in function.opset_import}
     for inner in graph.all_nodes():
         inner.version = opsets.get(inner.domain, 1)
     return graph

@@ -98,7 +98,9 @@ def _revisions(conn: Connection, rollout: AnyRow) -> dict[str, tuple[int | None,
         or_(jobs.c.rollout_id.is_(None), jobs.c.rollout_id != rollout.id),
         or_(jobs.c.rollout_id.is_(None), jobs.c.toolchain == rollout.from_toolchain),
     )
-    for recipe_id, arch, state, serves in conn.execute(unbuilt.order_by(jobs.c.id)):
+    for recipe_id, arch, state, serves in conn.execute(
+        unbuilt.group_by(*unbuilt.selected_columns).order_by(func.max(jobs.c.id))
+    ):
         if revision := by_id.get(recipe_id):
             revision.tried[arch] = "building" if state in IN_FLIGHT else "none" if state == "cancelled" else "failed"
             revision.incoming |= serves and state in IN_FLIGHT

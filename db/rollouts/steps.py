@@ -67,6 +67,7 @@ def start(
     patterns: Sequence[str] = (),
     canaries: int | None = None,
     max_slowdown: float | None = None,
+    dry_run: bool = False,
 ) -> int:
     """Make the platform's rollout to this toolchain or, if it is open already, add these patterns and resume it."""
     to, platform = _destination(conn, to, platform)
@@ -94,6 +95,8 @@ def start(
         "max_slowdown": max_slowdown or DEFAULT_MAX_SLOWDOWN,
         "state": "canary" if canaries else "building",
     }
+    if dry_run:  # The caller undoes all this, but PostgreSQL would not give a used number back.
+        values["id"] = -1
     rollout = conn.execute(rollouts.insert().values(values).returning(rollouts)).one()
     record(conn, rollout, "rebuild", actor)
     _carry_repairs(conn, rollout)

@@ -1,10 +1,10 @@
 """How each of a rollout's builds compares with the one that it would replace."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import JSON, ColumnElement, Connection, Text, cast, select
 
 from trtfarm.db.rollouts import plan
 from trtfarm.db.schema.blobs import BlobState, blobs
@@ -16,11 +16,16 @@ from trtfarm.db.sql import AnyRow
 from trtfarm.states import FARM_FAULTS, IN_FLIGHT, RolloutVerdict, State
 
 _old, _new = engines.alias("old"), engines.alias("new")
-_COMPARED = ("inputs", "outputs", "verification", "build_seconds", "importer_version")
+# JSON comes as text. Nearly always both sides are the same, and parsing them would be most of the work.
+_COMPARED = [
+    (cast(side.c[name], Text) if isinstance(side.c[name].type, JSON) else side.c[name]).label(f"{side.name}_{name}")
+    for side in (_old, _new)
+    for name in ("inputs", "outputs", "verification", "build_seconds", "importer_version")
+]
 _JOB = ("name", "state", "failure", "error", "withheld", "cached", "force", "engine_id", "queue")
 _ITEMS = (
     select(items, *(jobs.c[name] for name in _JOB), recipes.c.revision, recipes.c.stands_in_for, recipes.c.held)
-    .add_columns(*(side.c[name].label(f"{side.name}_{name}") for side in (_old, _new) for name in _COMPARED))
+    .add_columns(*_COMPARED)
     .add_columns(blobs.c.state.label("blob_state"), _new.c.build_key)
     .select_from(items.join(jobs, jobs.c.id == items.c.job_id).join(recipes, recipes.c.id == items.c.recipe_id))
     .outerjoin(_old, _old.c.id == items.c.old_engine_id)
@@ -40,7 +45,7 @@ class Judged:
 
 def judge(conn: Connection, rollout: AnyRow, *which: ColumnElement[bool]) -> list[Judged]:
     importer = plan.newest_importer(conn, rollout) if rollout.closed_at is None else 0
-    rows = conn.execute(_ITEMS.where(items.c.rollout_id == rollout.id, *which).order_by(items.c.id))
+    rows = conn.execute(_ITEMS.where(items.c.rollout_id == rollout.id, *which).order_by(items.c.id)).all()
     return [_built(row, rollout.max_slowdown, importer) if row.engine_id else _unbuilt(row) for row in rows]
 
 
@@ -76,7 +81,9 @@ def _built(item: AnyRow, max_slowdown: float, importer: int) -> Judged:
     ]
     if changes:
         return Judged(item, RolloutVerdict.REGRESSED, "inputs or outputs changed", "; ".join(changes))
-    old, new = item.old_verification, item.new_verification
+    if item.old_verification == item.new_verification:
+        return Judged(item, RolloutVerdict.REBUILT)
+    old, new = json.loads(item.old_verification), json.loads(item.new_verification)
     before, after = old.get("latency_ms"), new.get("latency_ms")
     if before and after and old["gpu"] == new["gpu"] and after > before * max_slowdown:
         detail = f"{after:.3g} ms, up from {before:.3g} ms, on {new['gpu']}"
@@ -84,10 +91,12 @@ def _built(item: AnyRow, max_slowdown: float, importer: int) -> Judged:
     return Judged(item, RolloutVerdict.REBUILT)
 
 
-def _changes(kind: str, old: list[dict[str, Any]], new: list[dict[str, Any]]) -> list[str]:
+def _changes(kind: str, old: str, new: str) -> list[str]:
     if old == new:
         return []
-    before, after = ({spec["name"]: f"{spec['type']}{spec['shape']}" for spec in specs} for specs in (old, new))
+    before, after = (
+        {spec["name"]: f"{spec['type']}{spec['shape']}" for spec in specs} for specs in map(json.loads, (old, new))
+    )
     return [
         f"{kind} {name} was {before.get(name, 'absent')}, and is {after.get(name, 'absent')}"
         for name in before | after

@@ -23,6 +23,7 @@ from trtfarm.importer.tensor import (
     normalize_axis,
     positions,
     product,
+    quantization,
     where,
 )
 from trtfarm.importer.tensor.dims import at_most
@@ -40,7 +41,7 @@ _SCATTER_LIMITS = (
 
 @op("Gather")
 def gather(x: Tensor, indices: Tensor, /, *, axis: int = 0) -> Tensor:
-    return x.take(indices, axis)
+    return quantization.take(x, indices, axis)
 
 
 @op("GatherElements", since=11)

@@ -53,10 +53,14 @@ def add_input(name: str, dtype: DataType, shape: Sequence[int], labels: Sequence
 
 def mark_output(name: str, x: Tensor) -> None:
     network = current()
-    handle = x.stored_as(_outer_type(x.dtype, f'output "{name}"'))
+    outer = _outer_type(x.dtype, f'output "{name}"')
+    handle = None if x.value is not None else x.stored_as(outer)
     # A tensor has one name, and a constant cannot be an output.
-    if handle.is_network_input or handle.is_network_output or x.value is not None:
-        handle = network.add("identity", handle).get_output(0)
+    if handle is None or handle.is_network_input or handle.is_network_output:
+        if outer == DataType.UINT8:  # Only a cast can give this type.
+            handle = network.add("cast", x.handle, TO_TRT[outer]).get_output(0)
+        else:
+            handle = network.add("identity", x.stored_as(outer)).get_output(0)
     handle.name = name
     if handle.name != name:
         raise Unsupported(f'TensorRT does not accept "{name}" as the name of an output.', "Rename it.")

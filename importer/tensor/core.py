@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, NoReturn
 from onnx_ir import DataType
 
 from trtfarm.importer.errors import Invalid
-from trtfarm.importer.tensor import dims, dtypes, elementwise, indexing, linear, lowering, movement, reduction
+from trtfarm.importer.tensor import (
+    dims,
+    dtypes,
+    elementwise,
+    indexing,
+    linear,
+    lowering,
+    measuring,
+    movement,
+    reduction,
+)
 from trtfarm.importer.tensor.dims import Atom, Size
 from trtfarm.importer.tensor.dtypes import Array
 from trtfarm.importer.tensor.network import Handle, Scope, current
@@ -76,7 +86,7 @@ class Tensor:
             return tuple(self.known.reshape(-1).tolist())
 
         def elements() -> tuple[Size, ...]:
-            flat = self.reshape([int(self.size)])
+            flat = measuring.measure_if_needed(self.reshape([int(self.size)]))
             return tuple(Atom("element", (flat, index), nonnegative=False).dim() for index in range(flat.size))
 
         return current().memo(("elements", self), elements)

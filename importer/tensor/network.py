@@ -168,7 +168,8 @@ class Network:
     def _rejection(self, kind: str) -> Unsupported:
         reason = _NOISE.sub("", self.recorder.reasons[0]) if self.recorder.reasons else "it gave no reason"
         self.recorder.clear()
-        if "isInFlight" in reason:  # An internal assertion is all that TensorRT says of this.
+        # The first is an internal assertion, which is all that TensorRT says of some such networks.
+        if "isInFlight" in reason or "is a shape tensor and must have type" in reason:
             message = "TensorRT cannot work out a size here, since it depends on the values of floating-point inputs."
             return Unsupported(message, "Make those inputs constants when you export.", Code.NOT_CONSTANT)
         return Rejected(kind.removesuffix("_nd").replace("_", " "), re.sub(r"#\d+(:\d+)?", "", reason))

@@ -62,4 +62,7 @@ def cumsum(x: Tensor, axis: int, *, exclusive: bool = False, reverse: bool = Fal
 
 
 def softmax(x: Tensor, axis: int) -> Tensor:
-    return values.emit("softmax", x, dtype=x.dtype, shape=x.shape, axes=1 << values.normalize_axis(axis, x.rank))
+    axis = values.normalize_axis(axis, x.rank)
+    if x.rank == 1:  # Inside a loop, the layer needs two dimensions.
+        return softmax(x[None], 1)[0]
+    return values.emit("softmax", x, dtype=x.dtype, shape=x.shape, axes=1 << axis)

@@ -144,7 +144,7 @@ def test_what_is_submitted_meanwhile_must_be_rebuilt_before_promotion(ledger, fa
 
 
 def test_a_held_revision_is_not_served_by_a_promotion(ledger, farm, old):
-    ledger.build(ledger.submit("a", "draft", hold=True))
+    ledger.build(ledger.submit("a", "next", hold=True))
     fail(ledger, ledger.submit("draft", hold=True))
     farm.rebuild(NEW)
     build_all(ledger)
@@ -162,6 +162,7 @@ def test_a_dry_run_changes_nothing(ledger, farm, old):
     assert [changes[name].cached for name in "abc"] == [False, True, False]
     assert "--version-compatible" in changes["c"].diagnostics[0].message
     assert (farm.status().counts, farm.rollouts().rollouts) == (before, [])
+    assert farm.rebuild(NEW).rollout == "rollout-1"
 
 
 def test_a_filter_cannot_leave_names_behind_unnoticed(ledger, farm, old):

@@ -119,6 +119,12 @@ def test_outputs_keep_their_names_whatever_they_hold():
     assert list(check(text, build=True).outputs) == ["a", "b", "c", "w", "s"]
 
 
+def test_uint8_outputs_that_are_constants_inputs_or_repeats():
+    text = """g (uint8[2] x) => (uint8[2] a, uint8[2] b, uint8[2] w) <uint8[2] w = {1, 200}> {
+        a = Identity(x) b = Identity(a) }"""
+    assert check(text, build=True).outputs["w"].tolist() == [1, 200]
+
+
 def test_shapes_fix_dynamic_dimensions():
     text = "g (float[N,T] x) => (float[N,T] y) { y = Relu(x) }"
     assert tuple(convert(text, shapes={"x": (4, -1)}).network.get_output(0).shape) == (4, -1)

@@ -10,6 +10,7 @@ OPTIONAL = onnx.defs.OpSchema.FormalParameterOption.Optional
 VARIADIC = onnx.defs.OpSchema.FormalParameterOption.Variadic
 # The loader turns the first into `value`, and the second changes no result.
 HANDLED_ELSEWHERE = {"sparse_value", "consumed_inputs"}
+MISSPELT = {"foward": "forward"}  # A default of GRU in opset 1.
 
 SCHEMAS = [
     schema
@@ -21,7 +22,7 @@ SCHEMAS = [
 def plain(value):
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    return value.decode() if isinstance(value, bytes) else value
+    return MISSPELT.get(value.decode(), value.decode()) if isinstance(value, bytes) else value
 
 
 def faults(schema):

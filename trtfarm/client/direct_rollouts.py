@@ -54,6 +54,7 @@ class DirectRollouts(ABC):
                 patterns=list(map(_normal, request.names)),
                 canaries=request.canary,
                 max_slowdown=request.max_slowdown,
+                dry_run=request.dry_run,
             )
             if request.dry_run:  # It is the real thing, undone, so the two cannot disagree.
                 planned = rollout_views.whole(conn, steps.load(conn, rollout_id), dry_run=True)
