@@ -1,4 +1,4 @@
-"""Each page and list of `trtfarm serve`, at its default length, on a farm of 100,000 jobs. A batch of 2,000 names is
+"""Each page and list of `trtfarm serve`, 50 to 100 rows long, on a farm of 100,000 jobs. A batch of 2,000 names is
 really built (they share a few models, and one name in twenty has an unknown operator), and a rollout covers them. The
 rows of that batch are then copied to make up the rest: 44 batches over the last day, and 4 that are still queued. The
 time is a whole request on loopback, after one to warm up. The row for a group is that of its slowest address.

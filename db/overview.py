@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select, text
 from trtfarm.db.schema.engines import engines
 from trtfarm.db.schema.fleet import offers, workers
 from trtfarm.db.schema.jobs import QUEUED, RUNNING, batches, jobs
+from trtfarm.db.schema.rollouts import rollouts
 from trtfarm.db.sql import AnyRow, now
 from trtfarm.db.targets import LIVE
 from trtfarm.states import State
@@ -54,6 +55,10 @@ def batch_counts(conn: Connection, batch_ids: Collection[int]) -> dict[int, dict
     ):
         counts[batch_id][state] = count
     return counts
+
+
+def open_rollouts(conn: Connection) -> Sequence[AnyRow]:
+    return conn.execute(select(rollouts).where(rollouts.c.closed_at.is_(None)).order_by(rollouts.c.id)).all()
 
 
 def queues(conn: Connection) -> list[Queue]:

@@ -81,7 +81,7 @@ def list_jobs(
 @job_routes.get("/jobs/{job}", dependencies=READ)
 def get_job(farm: Farm, job: JobId) -> Job:
     """A job, with its engine or its diagnostics."""
-    return farm.status(JobQuery(ref=_job(job))).jobs[0]
+    return farm.status(JobQuery(ref=_job(job), limit=1)).jobs[0]
 
 
 @job_routes.get("/jobs/{job}/attempts", dependencies=READ)

@@ -35,13 +35,14 @@ OneState = Annotated[State | None, BeforeValidator(lambda text: text or None)]
 def fleet_page(request: Request, farm: Farm, span: Literal["15m", "1h", "6h", "24h", "7d"] = "1h") -> Response:
     running = farm.status(JobQuery(states=(State.RUNNING,), limit=ROWS))
     with farm.database.read() as conn:
-        queues = overview.queues(conn)
+        queues, rollouts = overview.queues(conn), overview.open_rollouts(conn)
         steps = overview.timeline(conn, _SPANS[span], sum(running.counts.get(state, 0) for state in IN_FLIGHT))
     return render(
         request,
         "fleet.html",
         running=running,
         queues=queues,
+        rollouts={ids.show("rollout", row.id): row for row in rollouts},
         fleet=farm.workers(),
         batches=batches.page(farm.database, 6).batches,
         history=charts.History(steps, _SPANS[span]),
@@ -78,7 +79,7 @@ def jobs_page(
 
 @router.get("/jobs/{ref}")
 def job_page(request: Request, farm: Farm, ref: str) -> Response:
-    job = farm.status(JobQuery(ref=ids.show("job", ids.parse("job", ref)))).jobs[0]
+    job = farm.status(JobQuery(ref=ids.show("job", ids.parse("job", ref)), limit=1)).jobs[0]
     problems = grouped(job.diagnostics)
     return render(request, "job.html", job=job, problems=problems, attempts=farm.attempts(ref), log=farm.log(ref))
 

@@ -77,7 +77,6 @@ _templates = Environment(
     autoescape=True,
     undefined=StrictUndefined,
     finalize=_visible,
-    trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
 )
