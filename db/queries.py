@@ -62,7 +62,8 @@ def blocking_operators(conn: Connection, *which: ColumnElement[bool]) -> Sequenc
 def in_latest_batch_of_name() -> ColumnElement[bool]:
     """A job that no later submission of its name has superseded."""
     later = jobs.alias("later")
-    return ~select(later.c.id).where(later.c.name == jobs.c.name, later.c.batch_id > jobs.c.batch_id).exists()
+    superseding = (later.c.name == jobs.c.name, later.c.id > jobs.c.id, later.c.batch_id != jobs.c.batch_id)
+    return ~select(later.c.id).where(*superseding).exists()
 
 
 def attempt_rows(conn: Connection, job_id: int) -> Sequence[AnyRow]:

@@ -101,15 +101,22 @@ def add_rejected(conn: Connection, batch_id: int, name: str, problem: Diagnostic
     conn.execute(diagnostics.insert().values(job_id=job_id, number=0, **asdict(problem)))
 
 
-def has_waiting(conn: Connection) -> bool:
-    return conn.scalar(select(jobs.c.id).where(QUEUED, jobs.c.build_key.is_(None)).limit(1)) is not None
+def waiting_mark(conn: Connection) -> tuple[int, int] | None:
+    """It changes when the set of jobs with no target does, and is None while there are none."""
+    jobs_waiting, newest = conn.execute(
+        select(func.count(), func.max(jobs.c.id)).where(QUEUED, jobs.c.build_key.is_(None))
+    ).one()
+    return (jobs_waiting, newest) if jobs_waiting else None
 
 
 def place_waiting(conn: Connection) -> None:
-    """Give a target to each job that has none, if a worker has offered one that fits by now."""
+    """Give a target to each job that has none, if a worker has offered one that fits by now.
+
+    It waits for another worker that is doing the same, so that afterwards no job that fits is still without one.
+    """
     query = select(jobs, recipes.c.digest).join_from(jobs, recipes).where(QUEUED, jobs.c.build_key.is_(None))
     groups: dict[tuple[Any, ...], list[AnyRow]] = defaultdict(list)
-    for row in conn.execute(query.order_by(jobs.c.id).with_for_update(of=jobs, skip_locked=True, key_share=True)):
+    for row in conn.execute(query.order_by(jobs.c.id).with_for_update(of=jobs, key_share=True)):
         plugins = tuple(row.options.get("plugins", ()))
         groups[row.batch_id, row.wanted_toolchain, row.wanted_arch, plugins, row.wanted_platform].append(row)
     fleet = Fleet.load(conn)

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from typing import Any, Self
 
 from trtfarm import __version__, ids
-from trtfarm.db import dispatch, fleet, leases, submit
+from trtfarm.db import dispatch, fleet, leases, submit, targets
 from trtfarm.db.database import Database
 from trtfarm.db.rollouts import canary
 from trtfarm.db.targets import Target
@@ -46,6 +46,7 @@ class Worker:
         self._state = "active"
         self._wake, self._closed, self._hurry = threading.Event(), threading.Event(), threading.Event()
         self._claimed: set[str] = set()
+        self._placed: object = None
         self._troubles: dict[str, str] = {}
 
     def __enter__(self) -> Self:
@@ -183,10 +184,13 @@ class Worker:
             log.warning("%s lost its worker", ids.show("job", lease.job_id))
         canary.advance(self._database)
         with self._database.read() as conn:
-            waiting = self._batch_id is None and submit.has_waiting(conn)
-        if waiting:
+            mark = submit.waiting_mark(conn) if self._batch_id is None else None
+            mark_now = mark and (mark, targets.current_toolchains(conn))
+        # Jobs that no worker fits may be many, and need no second look until they or a current toolchain change.
+        if mark_now and mark_now != self._placed:
             with self._database.write() as conn:
                 submit.place_waiting(conn)
+        self._placed = mark_now
         if idle_archs and (starved := self._with_work(idle_archs)):
             self._window.resend_lost(starved)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from trtfarm import digests
-from trtfarm.diagnostics import Diagnostic
+from trtfarm.diagnostics import Code, Diagnostic
 from trtfarm.options import BuildOptions, InputError
 from trtfarm.sources import check_name, parse_gpu_archs
 from trtfarm.states import State
@@ -50,6 +50,8 @@ class SubmittedModel(Request):
     def _has_main_file(self) -> Self:
         if self.problem is None and self.main_file not in self.files:
             raise ValueError("main_file must be one of files")
+        if self.problem is not None and self.problem.code not in list(Code):
+            raise ValueError("problem.code is not a diagnostic's code")
         return self
 
 
