@@ -56,7 +56,7 @@ class NewRecipe:
 
 def add(conn: Connection, new: Sequence[NewRecipe]) -> dict[str, int]:
     """The id of each recipe, by name. Content that its name neither serves nor had last makes the next revision."""
-    ids = {}
+    ids: dict[str, int] = {}
     _add_models(conn, [recipe.model for recipe in new])
     for piece in pieces(sorted(new, key=lambda recipe: recipe.name)):
         ids |= _add_recipes(conn, piece)

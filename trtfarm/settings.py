@@ -33,7 +33,7 @@ Bytes = Annotated[int, BeforeValidator(quantities.parse_size)]
 class Settings(BaseModel):
     """Each field is `TRTFARM_NAME` in the environment, which outranks `name` in the file."""
 
-    model_config = ConfigDict(frozen=True, validate_default=True)
+    model_config = ConfigDict(frozen=True)
 
     home: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Field(
         default_factory=lambda: platformdirs.user_data_path("trtfarm")
@@ -44,11 +44,11 @@ class Settings(BaseModel):
     token: str | None = Field(None, repr=False)
     tensorrt: Annotated[Literal["rtx", "datacenter"] | None, BeforeValidator(_lower)] = None
     lease_seconds: float = Field(30, ge=1, le=86400)
-    build_timeout: Seconds = Field("4h", gt=0)
-    drain_timeout: Seconds = Field("20s")
+    build_timeout: Seconds = Field(default=4 * 3600, gt=0)
+    drain_timeout: Seconds = 20
     memory_limit: Bytes | None = None
-    cache_size: Bytes = Field("20GiB")
-    retention: Seconds = Field("30d")
+    cache_size: Bytes = 20 << 30
+    retention: Seconds = 30 * 86400
     upload_limit: Bytes = Field("256GiB", gt=0)
     log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"
 
@@ -60,7 +60,7 @@ class Settings(BaseModel):
         if unknown := sorted(values.keys() - cls.model_fields.keys()):
             raise FarmError("\n".join(f"setting {key}: {unknown_key(key, cls.model_fields)}" for key in unknown))
         try:
-            return cls(**values)
+            return cls.model_validate(values)
         except ValidationError as error:
             problems = [(str(e["loc"][0]), e["msg"].removeprefix("Value error, ")) for e in error.errors()]
             lines = [f"TRTFARM_{key.upper()} ({key} in {FILE_NAME}): {message}" for key, message in problems]

@@ -91,11 +91,9 @@ def submit(
     """Queue models for the farm's workers."""
     from trtfarm.cli.progress import showing_progress
 
-    asked = {"toolchain": toolchain, "gpu_arch": gpu_arch, "priority": priority, "hold": hold, "plugins": plugin}
+    build |= {"toolchain": toolchain, "gpu_arch": gpu_arch, "priority": priority, "hold": hold, "plugins": plugin}
     with open_farm() as farm:
-        status = farm.submit(
-            *paths or (), platform=platform, rollout=rollout, wait=wait and bool(rollout), **asked, **build
-        )
+        status = farm.submit(*paths or (), platform=platform, rollout=rollout, wait=wait and bool(rollout), **build)
         if wait and not rollout:
             say(f"Waiting for {status.batch}. Ctrl-C leaves its jobs running.", err=True)
             with showing_progress() as show:

@@ -124,7 +124,7 @@ def _place(group: Sequence[Diagnostic]) -> str:
         where = ", ".join(filter(None, (first.op, plural(len(group), "node"), f"first at {first.node}")))
     else:
         where = " at ".join(filter(None, (first.op, first.node)))
-    return " ".join(filter(None, (first.severity == "warning" and "warning:", where)))
+    return f"warning: {where}".rstrip() if first.severity == "warning" else where
 
 
 def _wrapped(text: str, indent: int) -> list[str]:

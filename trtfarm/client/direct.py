@@ -80,7 +80,7 @@ class Direct(DirectRollouts, DirectTokens):
             log.warning("The jobs are stored, and will start once the broker is back (%s)", error)
 
     def status(self, query: JobQuery) -> Status:
-        filters = []
+        filters: list[ColumnElement[bool]] = []
         if query.states:
             filters.append(jobs.c.state.in_(query.states))
         if query.name:

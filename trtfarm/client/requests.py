@@ -43,7 +43,7 @@ class SubmittedModel(Request):
     toolchain: Word | None = None
     platform: Word | None = None
     gpu_archs: Annotated[tuple[Word, ...], Field(max_length=64), AfterValidator(parse_gpu_archs)] = ()
-    priority: int | None = Field(None, ge=0, le=9)
+    priority: int | None = Field(default=None, ge=0, le=9)
     problem: Diagnostic | None = None
 
     @model_validator(mode="after")
@@ -73,14 +73,14 @@ class JobQuery(Request):
     states: tuple[State, ...] = ()
     name: str | None = None  # Part of a name, in any letter case.
     finished_since: datetime | None = None
-    limit: int = Field(100, ge=0, le=MAX_LIMIT)
+    limit: int = Field(default=100, ge=0, le=MAX_LIMIT)
     cursor: str | None = None
 
 
 class EngineQuery(Request):
     name: str | None = None  # Part of a name, in any letter case.
     toolchain: str | None = None
-    limit: int = Field(1000, ge=1, le=MAX_LIMIT)  # Counts names.
+    limit: int = Field(default=1000, ge=1, le=MAX_LIMIT)  # Counts names.
     cursor: str | None = None
 
 
