@@ -3,6 +3,7 @@
 from typing import Literal
 
 from trtfarm.importer.errors import Invalid
+from trtfarm.importer.ops.unary import log1p
 from trtfarm.importer.registry import op
 from trtfarm.importer.tensor import FLOAT, INT64, Tensor, where
 from trtfarm.importer.tensor.scatter import take_along
@@ -49,6 +50,9 @@ def softmax_cross_entropy(
     reduction: Reduction = "mean",
 ) -> tuple[Tensor, Tensor]:
     shifted = scores.cast(FLOAT) - scores.max(1, keepdims=True).cast(FLOAT)
-    log_probabilities = shifted - shifted.exp().sum(1, keepdims=True).log()
+    # The best class adds exactly one to the sum, which would round a small loss away.
+    is_best = shifted.eq(0)
+    rest = where(is_best, 0, shifted.exp()).sum(1, keepdims=True) + (is_best.cast(FLOAT).sum(1, keepdims=True) - 1)
+    log_probabilities = shifted - log1p(rest)
     loss = negative_log_likelihood(log_probabilities, labels, weights, ignore_index=ignore_index, reduction=reduction)
     return loss.cast(scores.dtype), log_probabilities.cast(scores.dtype)
