@@ -1,0 +1,1 @@
+"""Databases as earlier releases wrote them. They are never edited or written again."""

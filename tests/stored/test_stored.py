@@ -1,0 +1,60 @@
+"""What an earlier release stored opens whole. Every new migration must pass this."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import psycopg
+import pytest
+
+from tests.servers import database_url, postgres
+from tests.stored.write import FOLDER, answers, submit
+from trtfarm.client import Farm, State
+
+__all__ = ["database_url", "postgres"]
+
+# These follow from the running release, not from what is stored.
+DERIVED = {"outdated", "waiting"}
+
+
+def restore(sample, url):
+    """Gives what the release that wrote the sample said of it."""
+    kind = url.partition(":")[0]
+    script = (sample / f"{kind}.sql").read_text()
+    if kind == "sqlite":
+        with closing(sqlite3.connect(url.removeprefix("sqlite:///"))) as connection:
+            connection.executescript(script)
+    else:
+        with psycopg.connect(url) as connection:
+            connection.execute(script)
+    return json.loads((sample / f"{kind}.json").read_text())
+
+
+def assert_holds(now, then, place=""):
+    """A later release may add fields, and may change none."""
+    if isinstance(then, dict):
+        for key in then.keys() - DERIVED:
+            assert_holds(now[key], then[key], f"{place}/{key}")
+    elif isinstance(then, list):
+        for index, (new, old) in enumerate(zip(now, then, strict=True)):
+            assert_holds(new, old, f"{place}/{index}")
+    else:
+        assert now == then, place
+
+
+@pytest.mark.parametrize("sample", sorted(FOLDER.glob("[0-9]*")), ids=lambda path: path.name)
+def test_it_opens_whole_and_carries_on(sample, database_url, tmp_path):
+    expected = restore(sample, database_url)
+    with Farm(home=tmp_path, database_url=database_url) as farm:
+        assert farm.db_upgrade().before == sample.name
+        assert_holds(answers(farm), expected)
+        assert set(farm.status().counts) == set(State)
+
+        plan = tmp_path / "ranker.plan"
+        farm.fetch("ranker", plan)
+        assert plan.read_text() == "plan of job 3"
+        # Its build key is still the same.
+        assert submit(farm, tmp_path, "ranker", "Tanh").cached
+        farm.rollback("rollout-1")
+        farm.fetch("ranker", plan)
+        assert plan.read_text() == "plan of job 2"
