@@ -49,7 +49,7 @@ class Settings(BaseModel):
     memory_limit: Bytes | None = None
     cache_size: Bytes = 20 << 30
     retention: Seconds = 30 * 86400
-    upload_limit: Bytes = Field("256GiB", gt=0)
+    upload_limit: Bytes = Field(default=256 << 30, gt=0)
     log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"
 
     @classmethod

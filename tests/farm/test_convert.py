@@ -4,12 +4,15 @@ import os
 import pty
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 
 import numpy as np
+import psutil
 import pytest
 
 from tests.farms import small_model, small_models, unsupported_model, write_model
+from tests.servers import wait_for
 from trtfarm import digests
 from trtfarm.client import FarmError, InputError
 
@@ -90,8 +93,15 @@ def test_a_manifest_carries_precision_verification_and_its_own_data(site, tmp_pa
     )
     full, half, right, wrong = site.farm.convert(manifest=tmp_path / "farm.yaml", slots=1).jobs
     assert {job.engine.verified for job in (full, half, right)} <= {"cpu", "gpu"}
-    assert half.engine.bytes < 0.6 * full.engine.bytes
+    assert half.engine.verification.max_abs_error > full.engine.verification.max_abs_error
     assert (wrong.state, wrong.failure, wrong.engine) == ("failed", "mismatch", None)
+
+
+def test_converting_leaves_no_thread_or_process_in_its_caller(site, tmp_path):
+    threads, children = set(threading.enumerate()), set(psutil.Process().children())
+    assert site.farm.convert(small_model(tmp_path / "a.onnx")).ok
+    assert set(psutil.Process().children()) <= children
+    wait_for(lambda: set(threading.enumerate()) <= threads, "its threads to end", timeout=60)
 
 
 def test_a_terminal_gets_bars_and_names_stay_text(site, tmp_path):

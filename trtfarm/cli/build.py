@@ -49,10 +49,11 @@ def convert(
     built = [job.engine for job in status.jobs if job.engine]
     notes = []
     if built:
-        where = f"in {output}" if output else "in the database (see `trtfarm fetch`, or give -o DIR)"
-        notes.append(f"{plural(len(built), 'engine')} {where}, which only {built[0].toolchain} can load.")
-        if any(job.options.get("version_compatible") for job in status.jobs):
-            notes = [f"{plural(len(built), 'engine')} {where}, built with {built[0].toolchain}."]
+        count = plural(len(built), "engine")
+        notes.append(
+            f"Wrote {count} to {output}/." if output else f"Stored {count}: see `trtfarm fetch`, or give -o DIR."
+        )
+        notes.append(f"Built with {built[0].toolchain}. An engine loads only in the TensorRT that built it.")
     conclude(status, json, *notes)
 
 
