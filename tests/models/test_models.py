@@ -1,49 +1,14 @@
-"""Real models, through the command line. MiniLM by default; `TEST_MODELS=all` or `TEST_MODELS=vit,t5` picks others."""
-
-import json
-import os
-import subprocess
-import sys
-from pathlib import Path
+"""Real models agree with ONNX Runtime, and convert through the command line."""
 
 import numpy as np
 import pytest
 
 from tests.importer import harness
-from tests.models.catalog import MODELS
 from tests.models.fetch import fetch
+from tests.models.selection import models
 from trtfarm.importer.evaluator import evaluate
 
 pytestmark = [pytest.mark.long("models"), pytest.mark.timeout(1800)]
-
-WANTED = os.environ.get("TEST_MODELS", "minilm,minilm-quantized")
-SELECTED = [MODELS[name] for name in (MODELS if WANTED == "all" else WANTED.split(","))]
-
-
-def models(*names):
-    """Runs a test on those of these models that are selected, and leaves it out if none is."""
-    chosen = [pytest.param(model, id=model.name) for model in SELECTED if model.name in names]
-    return pytest.mark.parametrize("model", chosen) if chosen else lambda test: None
-
-
-@pytest.fixture
-def convert(tmp_path):
-    def run(model, *flags):
-        command = [Path(sys.executable).with_name("trtfarm"), "convert", fetch(model), "-o", tmp_path, "--json"]
-        done = subprocess.run(
-            [*command, "--importer=builtin", *model.shape_flags, *flags],
-            env={**os.environ, "TRTFARM_HOME": str(tmp_path / "home")},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        [job] = json.loads(done.stdout)["jobs"]
-        assert (job["state"], job["engine"]["importer"]) == ("succeeded", "builtin")
-        assert (tmp_path / f"{model.name}.plan").stat().st_size == job["engine"]["bytes"]
-        return job
-
-    return run
 
 
 def outputs_and_references(model, **options):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.importer import harness
 from tests.models.fetch import fetch
-from tests.models.test_models import convert, models  # noqa: F401 (a fixture)
+from tests.models.selection import models
 
 pytestmark = [pytest.mark.long("models"), pytest.mark.timeout(1800)]
 
@@ -41,5 +41,5 @@ def test_kokoro_matches_on_both_sides_of_its_spectrum(model):
 
 
 @models("piper", "kokoro")
-def test_it_converts(model, convert):  # noqa: F811
+def test_it_converts(model, convert):
     convert(model)
