@@ -121,13 +121,11 @@ def submission(rounds: int, server: Postgres, folder: Path) -> Iterator[Figure]:
     models = small_models(folder / "models", MODELS)
     outside = {name: value for name, value in os.environ.items() if not name.startswith("TRTFARM_")}
     for kind in ("SQLite", "PostgreSQL"):
-        submits, listings = [], []
-        for number in range(rounds if kind == "SQLite" else 1):
-            url = server.new_database() if kind == "PostgreSQL" else ""
-            env = outside | {"TRTFARM_HOME": str(folder / f"{kind}{number}"), "TRTFARM_DATABASE_URL": url}
-            submits.append(timed(partial(command, [TRTFARM, "submit", models], env)))
-            listings += [timed(partial(command, [TRTFARM, "status", "batch-1"], env)) for _ in range(2)]
-        yield Figure(f"Submitting 10,000 small models, {kind}", submits, "s", 60)
+        url = server.new_database() if kind == "PostgreSQL" else ""
+        env = outside | {"TRTFARM_HOME": str(folder / kind), "TRTFARM_DATABASE_URL": url}
+        seconds = timed(partial(command, [TRTFARM, "submit", models], env))
+        yield Figure(f"Submitting 10,000 small models, {kind}", [seconds], "s", 60)
+        listings = [timed(partial(command, [TRTFARM, "status", "batch-1"], env)) for _ in range(rounds)]
         yield Figure(f"`status` of that batch, {kind}", listings, "s", 1)
 
 
