@@ -31,7 +31,7 @@ class Queue:
 
 @dataclass(frozen=True)
 class Step:
-    """What ended in one stretch of time, and how many jobs were unfinished at its end."""
+    """What ended in one stretch of time, cancelled jobs aside, and how many jobs were unfinished at its end."""
 
     end: float
     succeeded: int
@@ -93,18 +93,29 @@ def timeline(conn: Connection, seconds: float, unfinished: int) -> list[Step]:
             counts[min(max(int((time - start) // width), 0), STEPS - 1)] += int(count)
         return counts
 
-    number = func.floor((jobs.c.finished_at - start) / width).label("number")
-    without_engine = jobs.c.state.in_((State.UNSUPPORTED, State.FAILED, State.CANCELLED))
-    failures = select(number, func.count()).where(without_engine, jobs.c.finished_at >= start).group_by("number")
-    not_built = by_step((start + (step + 0.5) * width, count) for step, count in conn.execute(failures))
-    size = select(func.count()).where(jobs.c.batch_id == batches.c.id).scalar_subquery()
-    arrived = by_step(conn.execute(select(batches.c.created_at, size).where(batches.c.created_at >= start)))
+    def ending_as(*states: State) -> list[int]:
+        number = func.floor((jobs.c.finished_at - start) / width).label("number")
+        query = select(number, func.count()).where(jobs.c.state.in_(states), jobs.c.finished_at >= start)
+        return by_step((start + (step + 0.5) * width, count) for step, count in conn.execute(query.group_by("number")))
+
+    not_built, cancelled = ending_as(State.UNSUPPORTED, State.FAILED), ending_as(State.CANCELLED)
+    succeeded = [max(total - bad - stopped, 0) for total, bad, stopped in zip(ended, not_built, cancelled, strict=True)]
+    arrived = by_step(_arrivals(conn, start))
 
     depths = list(accumulate((ended[step] - arrived[step] for step in range(STEPS - 1, 0, -1)), initial=unfinished))
     return [
-        Step(start + (step + 1) * width, max(ended[step] - not_built[step], 0), not_built[step], max(depth, 0))
+        Step(start + (step + 1) * width, succeeded[step], not_built[step], max(depth, 0))
         for step, depth in enumerate(reversed(depths))
     ]
+
+
+def _arrivals(conn: Connection, start: float) -> Sequence[AnyRow]:
+    """Times, and how many jobs came at each. Only a rollout's batch gains jobs long after it was opened."""
+    growing = select(rollouts.c.batch_id).where(func.coalesce(rollouts.c.closed_at, start) >= start)
+    size = select(func.count()).where(jobs.c.batch_id == batches.c.id).scalar_subquery()
+    whole = select(batches.c.created_at, size).where(batches.c.created_at >= start, batches.c.id.not_in(growing))
+    added = select(jobs.c.created_at, func.count()).where(jobs.c.batch_id.in_(growing), jobs.c.created_at >= start)
+    return conn.execute(whole.union_all(added.group_by(jobs.c.created_at))).all()
 
 
 def ended_since(conn: Connection, since: float) -> Sequence[AnyRow]:

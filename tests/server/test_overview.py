@@ -5,7 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import update
 
 from tests.farms import open_site, small_model, small_models, unsupported_model
-from tests.server.served import open_served
+from tests.server.served import age, open_served
 from trtfarm.db import overview
 from trtfarm.db.database import Database
 from trtfarm.db.schema.jobs import batches, jobs
@@ -52,10 +52,26 @@ def test_the_depth_of_the_queue_is_worked_back(tmp_path, database_url):
         conn.execute(update(batches).values(created_at=now - 1800))
         conn.execute(update(jobs).values(created_at=now - 1800))
         conn.execute(update(jobs).where(jobs.c.finished_at.is_not(None)).values(finished_at=now - 600))
+        conn.execute(update(jobs).where(jobs.c.id == 1).values(state="failed"))
         steps = overview.timeline(conn, 3600, unfinished=3)
         (queue,) = overview.queues(conn)
     database.close()
     for step in steps:
         assert step.unfinished == (0 if step.end <= now - 1800 else 5 if step.end <= now - 600 else 3)
-        assert (step.succeeded, step.not_built) == (0, 2 if step.end - 60 <= now - 600 < step.end else 0)
+        assert (step.succeeded, step.not_built) == (0, 1 if step.end - 60 <= now - 600 < step.end else 0)
     assert (queue.queued, queue.oldest_wait) == (3, pytest.approx(1800, abs=60))
+
+
+def test_a_job_that_joins_a_rollout_late_counts_from_then(served, tmp_path):
+    served.site.farm.submit(small_model(tmp_path / "a.onnx"))
+    served.build()
+    ref = served.site.farm.rebuild(age(served.site)).rollout
+    with served.direct.database.write() as conn:
+        for table in (batches, jobs):
+            conn.execute(update(table).values(created_at=table.c.created_at - 1800))
+        conn.execute(update(jobs).values(finished_at=jobs.c.finished_at - 1800))
+    served.site.farm.submit(small_model(tmp_path / "b.onnx", 1))
+    assert served.site.farm.rollout(ref).counts == {"pending": 2}
+    with served.direct.database.read() as conn:
+        depths = [step.unfinished for step in overview.timeline(conn, 3600, unfinished=3)]
+    assert (depths[0], depths[45], depths[-1]) == (0, 1, 3)

@@ -5,9 +5,10 @@ import re
 
 import pytest
 
-from tests.farms import small_models
-from tests.server.served import MARKUP, PAGE
+from tests.farms import small_model, small_models
+from tests.server.served import MARKUP, PAGE, age
 from trtfarm import digests
+from trtfarm.db import fleet
 
 
 def crawl(client):
@@ -85,3 +86,33 @@ def test_lists_search_page_and_act(served, tmp_path):
     assert "No live worker can take" in browser.get("/").text
     assert browser.post("/jobs/job-1/cancel", data=form).headers["location"] == "/jobs/job-1"
     assert names("/batches/batch-1?state=cancelled") == {served.site.job("job-1").name}
+
+
+def test_the_fleet_shows_gpus_and_their_faults(served):
+    gpu = {"index": 0, "uuid": "GPU-0", "name": "NVIDIA L4", "arch": "sm89", "memory": 24 << 30, "fault": None}
+    worker = {"host": "h", "pid": 1, "release": "1", "toolchain": "t", "platform": "p", "importer_version": 1}
+    worker |= {
+        "gpu_archs": ["sm89"],
+        "plugins": {},
+        "slots": 2,
+        "gpus": [gpu, gpu | {"index": 1, "fault": "ECC error"}],
+    }
+    with served.direct.database.write() as conn:
+        fleet.register(conn, worker, {}, 3600)
+    page = served.http.get("/").text
+    assert all(text in page for text in ("2 GPUs", "1 failed", "1: NVIDIA L4", "24.0 GiB", "ECC error"))
+    assert 'trtfarm_gpus{state="failed"} 1.0' in served.http.get("/metrics").text
+
+
+def test_a_forced_promotion_names_what_it_leaves_without_an_engine(served, tmp_path):
+    served.farm().submit(small_model(tmp_path / "m.onnx"), name=MARKUP, verify=True)
+    served.build()
+    url = f"/rollouts/{served.farm().rebuild(age(served.site)).rollout}"
+    browser, form = served.browser(served.tokens["admin"])
+    pages = crawl(browser)
+    assert all(text in pages[url].text for text in ("no live worker offers", "Promote anyway", ">Error<"))
+    refused = browser.post(f"{url}/promote", data=form, headers=PAGE)
+    forced = browser.post(f"{url}/force-promote", data=form, headers=PAGE)
+    assert (refused.status_code, "Left without an engine" in forced.text) == (409, True)
+    for page in (pages[url], refused, forced):
+        assert (html.escape(MARKUP) in page.text, MARKUP in page.text) == (True, False)

@@ -7,7 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.server.served import age, mixed_models, open_served
@@ -54,14 +54,17 @@ def test_odd_submissions_of_a_stored_model(tmp_path, database_url):
             st.just("options"),
             st.dictionaries(st.sampled_from([f.name for f in fields(BuildOptions)]), anything, min_size=1, max_size=1),
         ),
-        st.tuples(st.just("problem"), st.fixed_dictionaries(dict.fromkeys(("code", "message", "hint", "op"), text))),
+        st.tuples(
+            st.just("problem"),
+            st.fixed_dictionaries(dict.fromkeys(("code", "message", "hint", "op"), st.just("unknown-op") | text)),
+        ),
         st.tuples(st.sampled_from(["name", "toolchain", "platform", "gpu_archs", "priority"]), anything),
     )
 
     with open_served(tmp_path, database_url=database_url) as served:
         served.http.put(f"/api/v1/blobs/{digest}", content=b"model").raise_for_status()
 
-        @settings(max_examples=300)
+        @settings(max_examples=300, phases=[Phase.generate])
         @given(extras, st.none() | text)
         def submit(extra, key):
             body = {"models": [{"name": "m", "files": {"model.onnx": digest}} | dict([extra])], "idempotency_key": key}

@@ -78,7 +78,8 @@ class Gate:
         if path not in OPEN:
             request.state.caller = await run_in_threadpool(identify, self._direct.database, request)
             if request.state.caller is None and problems.wants_page(request):
-                back = {"next": f"{path}?{query}".rstrip("?")} if request.method == "GET" and path != "/" else {}
+                wanted = f"{path}?{query}".rstrip("?")
+                back = {"next": wanted} if request.method == "GET" and wanted != "/" else {}
                 return RedirectResponse(f"/login?{urlencode(back)}".rstrip("?"), 303)
             if request.state.caller is None:
                 message = "the token is missing, unknown or revoked. `trtfarm token create NAME` makes one"
