@@ -65,12 +65,13 @@ def test_the_depth_of_the_queue_is_worked_back(tmp_path, database_url):
 def test_a_job_that_joins_a_rollout_late_counts_from_then(served, tmp_path):
     served.site.farm.submit(small_model(tmp_path / "a.onnx"))
     served.build()
-    ref = served.site.farm.rebuild(age(served.site)).rollout
+    installed = age(served.site)
+    ref = served.site.farm.rebuild(installed).rollout
     with served.direct.database.write() as conn:
         for table in (batches, jobs):
             conn.execute(update(table).values(created_at=table.c.created_at - 1800))
         conn.execute(update(jobs).values(finished_at=jobs.c.finished_at - 1800))
-    served.site.farm.submit(small_model(tmp_path / "b.onnx", 1))
+    served.site.farm.submit(small_model(tmp_path / "b.onnx", 1), toolchain=installed)
     assert served.site.farm.rollout(ref).counts == {"pending": 2}
     with served.direct.database.read() as conn:
         depths = [step.unfinished for step in overview.timeline(conn, 3600, unfinished=3)]
