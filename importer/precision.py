@@ -20,7 +20,7 @@ from trtfarm.importer.tensor.values import compact
 
 TYPES = {None: FLOAT, "fp32": FLOAT, "fp16": FLOAT16, "bf16": BFLOAT16}
 
-_TABLE_ELEMENTS = 1 << 14
+_TABLE_ELEMENTS = 1 << 14  # A constant this large counts as weights.
 
 
 @dataclass(frozen=True)

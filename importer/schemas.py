@@ -72,7 +72,7 @@ def infer_outputs(node: ir.Node, inputs: Sequence[Value | None]) -> list[ir.Type
         types = onnx.shape_inference.infer_node_outputs(
             schema, proto, {name: _type(value) for name, value in given.items()}, constants
         )
-    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
+    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, ValueError) as error:
         raise Invalid(f"It breaks the ONNX specification: {str(error).splitlines()[0]}") from None
     found = [types.get(f"output{index}") for index in range(len(node.outputs))]
     return [

@@ -1,5 +1,6 @@
 """Activation functions, and the softmax family."""
 
+import math
 from collections.abc import Callable
 from typing import Literal
 
@@ -124,9 +125,10 @@ def shrink(x: Tensor, /, *, bias: float = 0.0, lambd: float = 0.5) -> Tensor:
 
 @op("Clip", until=10)
 def clip_by_attributes(x: Tensor, /, *, min: float | None = None, max: float | None = None) -> Tensor:
-    if min is None or max is None or min > max or x.value is not None or not x.dtype.is_floating_point():
-        return x.clip(min, max)
-    return x.activation("CLIP", alpha=min, beta=max)
+    is_computed_float = x.value is None and x.dtype.is_floating_point()
+    if is_computed_float and min is not None and max is not None and -math.inf < min <= max < math.inf:
+        return x.activation("CLIP", alpha=min, beta=max)
+    return x.clip(min, max)
 
 
 @op("Clip", since=11)

@@ -9,6 +9,7 @@ from trtfarm.importer.signature import invalid_attribute
 from trtfarm.importer.tensor import FLOAT, Size, Tensor, arange, concat, control, full, where
 from trtfarm.importer.tensor.contraction import Term, contract
 from trtfarm.importer.tensor.control import Trip
+from trtfarm.importer.tensor.linear import product_precision
 
 _TERM = re.compile(r"[A-Za-z]*(\.\.\.)?[A-Za-z]*")
 _UNNAMED = "01234567"  # The axes that an ellipsis stands for, which line up from the last.
@@ -22,10 +23,12 @@ def einsum(*operands: Tensor, equation: str) -> Tensor:
         sizes = {term.sizes(label)[0] for term in terms if label in term.labels}
         if len(fixed := {size for size in sizes if isinstance(size, int)} - {1}) > 1:
             raise Invalid(f'One axis of "{equation}" has the sizes {sorted(fixed)}.')
-    result = terms[0]
-    for index, term in enumerate(terms[1:], 2):
-        result = contract(result, term, output + "".join(inputs[index:]))
-    return result.arranged(output)
+    summed = (size for term in terms for size in term.sizes("".join(set(term.labels) - set(output))))
+    with product_precision(is_outer=all(size == 1 for size in summed)):
+        result = terms[0]
+        for index, term in enumerate(terms[1:], 2):
+            result = contract(result, term, output + "".join(inputs[index:]))
+        return result.arranged(output)
 
 
 def _parse(equation: str, ranks: Sequence[int]) -> tuple[list[str], str]:

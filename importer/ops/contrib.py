@@ -6,10 +6,10 @@ from onnx_ir import DataType
 
 from trtfarm.importer.errors import Invalid
 from trtfarm.importer.ops.activations import gelu, swish
-from trtfarm.importer.ops.normalization import rms_normalization
+from trtfarm.importer.ops.normalization import rms_normalization, root_mean_square
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Outputs
-from trtfarm.importer.tensor import FLOAT, INT32, Tensor, arange, full, normalize_axis
+from trtfarm.importer.tensor import FLOAT, INT32, Tensor, arange, full
 from trtfarm.importer.tensor.normalization import moments, standardize, standardize_groups
 
 
@@ -53,11 +53,6 @@ def bias_add(x: Tensor, bias: Tensor, skip: Tensor, /) -> Tensor:
     return x + bias + skip
 
 
-def _inverse_root_mean_square(x: Tensor, axis: int, epsilon: float) -> Tensor:
-    wide = x.cast(FLOAT)
-    return 1 / ((wide * wide).mean(range(normalize_axis(axis, x.rank), x.rank), keepdims=True) + epsilon).sqrt()
-
-
 @op("SimplifiedLayerNormalization", precision="full")
 def simplified_layer_normalization(
     x: Tensor,
@@ -70,7 +65,7 @@ def simplified_layer_normalization(
     stash_type: DataType = FLOAT,
 ) -> tuple[Tensor, Tensor | None]:
     """RMSNormalization before it was standard. ONNX Runtime writes it into the default domain."""
-    inverse = _inverse_root_mean_square(x, axis, epsilon).cast(stash_type) if any(outputs[1:]) else None
+    inverse = (1 / root_mean_square(x, axis, epsilon)).cast(stash_type) if any(outputs[1:]) else None
     return rms_normalization(x, scale, axis=axis, epsilon=epsilon), inverse
 
 
@@ -102,7 +97,7 @@ def skip_simplified_layer_normalization(
     y = rms_normalization(total, gamma, epsilon=epsilon)
     if not any(outputs[1:3]):
         return y, None, None, total
-    return y, full((*total.shape[:-1], 1), 0, FLOAT), _inverse_root_mean_square(total, -1, epsilon), total
+    return y, full((*total.shape[:-1], 1), 0, FLOAT), 1 / root_mean_square(total, -1, epsilon), total
 
 
 @op("com.microsoft::GroupNorm", precision="full")

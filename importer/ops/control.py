@@ -15,7 +15,20 @@ from trtfarm.importer.errors import Incomplete, Invalid, Refusal, Unsupported
 from trtfarm.importer.ops.sequences import Layout, extend, flatten, join, unflatten
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Body, Ints, Stacked, Value
-from trtfarm.importer.tensor import INT64, Tensor, arange, concat, constant, control, from_sizes, regions, stack, where
+from trtfarm.importer.tensor import (
+    INT64,
+    Tensor,
+    arange,
+    concat,
+    constant,
+    control,
+    differ,
+    from_sizes,
+    normalize_axis,
+    regions,
+    stack,
+    where,
+)
 from trtfarm.importer.tensor.control import Trip, truth
 
 MAX_UNROLLED_NODES = 50_000  # in all the loops of a model
@@ -61,7 +74,7 @@ def if_(condition: Tensor, /, *, then_branch: Body, else_branch: Body) -> tuple[
 
 @op("Loop", precision="full", limits=_LOOP_LIMITS)
 def loop(count: Tensor | None, condition: Tensor | None, /, *state: Value, body: Body) -> tuple[Value, ...]:
-    if count is not None and (count.dtype != INT64 or (isinstance(count.size, int) and count.size != 1)):
+    if count is not None and (count.dtype != INT64 or differ(count.size, 1)):
         raise Invalid(f"Its trip count is {count}, and must be one int64.")
     final, stacked = _Loop(body, list(state), count, condition, items=[], is_scan=False).convert()
     return (*final, *stacked)
@@ -90,7 +103,8 @@ def scan_batches(
     lengths: Tensor | None, /, *inputs: Tensor, body: Body, num_scan_inputs: int, directions: Ints | None = None
 ) -> tuple[Value, ...]:
     """Every input has a batch axis first, and each sample is scanned by itself, for its own length."""
-    total = _divide(inputs, num_scan_inputs)[1][0].shape[1]
+    first = _divide(inputs, num_scan_inputs)[1][0]
+    total = first.shape[normalize_axis(1, first.rank)]
 
     def sample(_trip: Tensor, _state: list[Tensor], tensors: list[Tensor]) -> Trip:
         length = from_sizes(total) if lengths is None else tensors.pop()

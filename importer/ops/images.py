@@ -3,7 +3,7 @@
 from trtfarm.importer.errors import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Floats, Ints, invalid_attribute
-from trtfarm.importer.tensor import FLOAT, Tensor, constant
+from trtfarm.importer.tensor import FLOAT, Tensor, constant, differ
 from trtfarm.importer.tensor.affine import scale_and_shift
 from trtfarm.importer.tensor.windows import per_axis
 
@@ -16,7 +16,7 @@ def _check_rank(x: Tensor) -> None:
 @op("ImageScaler")
 def image_scaler(x: Tensor, /, *, bias: Floats | None = None, scale: float = 1.0) -> Tensor:
     _check_rank(x)
-    if bias and isinstance(x.shape[1], int) and len(bias) != x.shape[1]:
+    if bias and differ(len(bias), x.shape[1]):
         raise invalid_attribute("bias", f"has {len(bias)} entries, and there are {x.shape[1]} channels")
     shift = constant(bias or [0], FLOAT).reshape((1, -1, 1, 1))
     return scale_and_shift(x, constant(scale, FLOAT).broadcast_to(shift.shape), shift)

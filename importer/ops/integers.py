@@ -23,10 +23,10 @@ def mod(a: Tensor, b: Tensor, /, *, fmod: bool = False) -> Tensor:
     x, y = a.cast(FLOAT), b.cast(FLOAT)
     magnitude = where(y.isinf() & ~x.isinf(), abs(x), abs(x) % abs(y))
     truncated = where(x < 0, -magnitude, magnitude)
-    result = (
-        truncated if fmod else where((truncated < 0) & (y > 0) | (truncated > 0) & (y < 0), truncated + y, truncated)
-    )
-    return result.cast(a.dtype)
+    if fmod:
+        return truncated.cast(a.dtype)
+    signs_differ = (truncated < 0) & (y > 0) | (truncated > 0) & (y < 0)
+    return where(signs_differ, truncated + y, truncated).cast(a.dtype)
 
 
 def _bits(x: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from onnx_ir import DataType
 from trtfarm.importer.errors import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints, Outputs, invalid_attribute
-from trtfarm.importer.tensor import FLOAT, Tensor, full_precision, normalize_axis, where
+from trtfarm.importer.tensor import FLOAT, Tensor, differ, full_precision, normalize_axis, where
 from trtfarm.importer.tensor.affine import scale_and_shift
 from trtfarm.importer.tensor.normalization import local_response, moments, standardize, standardize_groups
 from trtfarm.importer.tensor.windows import Span, spatial_shape, unfold
@@ -16,8 +16,7 @@ from trtfarm.importer.tensor.windows import Span, spatial_shape, unfold
 def _by_channel(x: Tensor, *parameters: Tensor) -> list[Tensor]:
     """In float32, and lined up with the axes of `x` from the channels on."""
     for p in parameters:
-        sizes = zip(p.shape, x.shape[1:], strict=False)
-        if not 0 < p.rank < x.rank or any(isinstance(a, int) and isinstance(b, int) and a != b for a, b in sizes):
+        if not 0 < p.rank < x.rank or any(map(differ, p.shape, x.shape[1:])):
             raise Invalid(f"A parameter of the shape {list(p.shape)} does not fit its input of {list(x.shape)}.")
     return [p.cast(FLOAT).reshape((1, *p.shape, *[1] * (x.rank - 1 - p.rank))) for p in parameters]
 
@@ -114,8 +113,13 @@ def rms_normalization(
     x: Tensor, scale: Tensor, /, *, axis: int = -1, epsilon: float = 1e-5, stash_type: DataType = FLOAT
 ) -> Tensor:
     wide = x.cast(FLOAT)
-    mean_square = (wide * wide).mean(range(normalize_axis(axis, x.rank), x.rank), keepdims=True)
-    return (wide / (mean_square + epsilon).sqrt()).cast(scale.dtype) * scale
+    return (wide / root_mean_square(wide, axis, epsilon)).cast(scale.dtype) * scale
+
+
+def root_mean_square(x: Tensor, axis: int, epsilon: float) -> Tensor:
+    """In float32, over the axes from `axis` on."""
+    wide = x.cast(FLOAT)
+    return ((wide * wide).mean(range(normalize_axis(axis, x.rank), x.rank), keepdims=True) + epsilon).sqrt()
 
 
 @op("InstanceNormalization", precision="full")

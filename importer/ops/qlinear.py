@@ -11,12 +11,13 @@ from functools import partial
 from trtfarm.importer.errors import Invalid
 from trtfarm.importer.ops.activations import leaky_relu
 from trtfarm.importer.ops.convolution import conv
+from trtfarm.importer.ops.integer_products import by_row
 from trtfarm.importer.ops.matrices import gemm
 from trtfarm.importer.ops.pooling import average_pool, global_average_pool
-from trtfarm.importer.ops.quantize import LIMITS, dynamic_quantize_linear
+from trtfarm.importer.ops.quantize import LIMITS
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints
-from trtfarm.importer.tensor import FLOAT, INT32, Tensor, concat, full_precision, where
+from trtfarm.importer.tensor import FLOAT, Tensor, concat, full_precision, where
 from trtfarm.importer.tensor.quantization import (
     Grid,
     activation_obstacle,
@@ -27,8 +28,6 @@ from trtfarm.importer.tensor.quantization import (
     warn_of_floats,
 )
 from trtfarm.importer.tensor.windows import AutoPad
-
-_IN_FLOATS = "It computes in float32, which rounds sums beyond 2^24."
 
 
 def _real(x: Tensor, scale: Tensor, zero_point: Tensor | None, axis: int = 0) -> Tensor:
@@ -66,10 +65,6 @@ def _rescaled(sums: Tensor, x_scale: Tensor, weight_scale: Tensor, y_scale: Tens
     sums.settle()  # The multiplier must not join the weights.
     steps = sums * (x_scale.cast(FLOAT) * weight_scale.cast(FLOAT) / y_scale.cast(FLOAT))
     return from_steps(steps, y_zero_point)
-
-
-def _by_row(parameter: Tensor) -> Tensor:
-    return parameter[:, None] if parameter.rank == 1 and parameter.size != 1 else parameter
 
 
 def _channels_first(function: Callable[[Tensor], Tensor], x: Tensor, channels_last: bool) -> Tensor:
@@ -132,8 +127,8 @@ def qlinear_matmul(
 ) -> Tensor:
     if a_scale.size != 1 or _needs_exact_sums(a, Grid(a_scale, a_zero_point), b_scale, y_scale):
         with full_precision():
-            sums = centred_levels(a, _by_row(a_zero_point)) @ centred_levels(b, b_zero_point)
-            return _rescaled(sums, _by_row(a_scale), b_scale, _by_row(y_scale), _by_row(y_zero_point))
+            sums = centred_levels(a, by_row(a_zero_point)) @ centred_levels(b, b_zero_point)
+            return _rescaled(sums, by_row(a_scale), b_scale, by_row(y_scale), by_row(y_zero_point))
     y = _real(a, a_scale, a_zero_point, -2) @ _real(b, b_scale, b_zero_point, -1)
     return quantize(y, Grid(y_scale, y_zero_point, -2), y_zero_point.dtype)
 
@@ -159,73 +154,6 @@ def qgemm(
     shift = None if bias is None else _bias(bias, a_scale, b_scale)
     y = gemm(*operands, shift, alpha=alpha, beta=alpha, transA=transA, transB=transB)
     return y if y_scale is None else _like(a, y, y_scale, y_zero_point)
-
-
-def _sums_of_products(a: Tensor, b: Tensor, a_zero_point: Tensor | None, b_zero_point: Tensor | None) -> Tensor:
-    warn_of_floats("products with integer results")
-    return centred_levels(a, None if a_zero_point is None else _by_row(a_zero_point)) @ centred_levels(b, b_zero_point)
-
-
-@op("MatMulInteger", since=10, precision="full", limits=_IN_FLOATS)
-def matmul_integer(
-    a: Tensor, b: Tensor, a_zero_point: Tensor | None = None, b_zero_point: Tensor | None = None, /
-) -> Tensor:
-    return _sums_of_products(a, b, a_zero_point, b_zero_point).cast(INT32)
-
-
-@op("ConvInteger", since=10, precision="full", limits=_IN_FLOATS)
-def conv_integer(
-    x: Tensor,
-    weights: Tensor,
-    x_zero_point: Tensor | None = None,
-    weight_zero_point: Tensor | None = None,
-    /,
-    *,
-    auto_pad: AutoPad = "NOTSET",
-    dilations: Ints | None = None,
-    group: int = 1,
-    kernel_shape: Ints | None = None,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
-) -> Tensor:
-    warn_of_floats("products with integer results")
-    if weight_zero_point is not None:
-        weight_zero_point = weight_zero_point.reshape([-1] + [1] * (weights.rank - 1))
-    sums = conv(
-        centred_levels(x, x_zero_point),
-        centred_levels(weights, weight_zero_point),
-        auto_pad=auto_pad,
-        dilations=dilations,
-        group=group,
-        kernel_shape=kernel_shape,
-        pads=pads,
-        strides=strides,
-    )
-    # Fast convolution algorithms leave whole numbers only nearly whole.
-    return sums.round().cast(INT32)
-
-
-@op("com.microsoft::MatMulIntegerToFloat", precision="full", limits=_IN_FLOATS)
-def matmul_integer_to_float(
-    a: Tensor,
-    b: Tensor,
-    a_scale: Tensor,
-    b_scale: Tensor,
-    a_zero_point: Tensor | None = None,
-    b_zero_point: Tensor | None = None,
-    bias: Tensor | None = None,
-    /,
-) -> Tensor:
-    y = _sums_of_products(a, b, a_zero_point, b_zero_point) * (a_scale.cast(FLOAT) * b_scale.cast(FLOAT))
-    return (y if bias is None else y + bias.cast(FLOAT)).cast(a_scale.dtype)
-
-
-@op("com.microsoft::DynamicQuantizeMatMul", precision="full", limits=_IN_FLOATS)
-def dynamic_quantize_matmul(
-    a: Tensor, b: Tensor, b_scale: Tensor, b_zero_point: Tensor | None = None, bias: Tensor | None = None, /
-) -> Tensor:
-    quantized, scale, zero_point = dynamic_quantize_linear(a)
-    return matmul_integer_to_float(quantized, b, scale, b_scale, zero_point, b_zero_point, bias)
 
 
 def _binary(name: str, function: Callable[[Tensor, Tensor], Tensor]) -> None:

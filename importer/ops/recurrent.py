@@ -13,8 +13,9 @@ from trtfarm.importer.errors import Invalid
 from trtfarm.importer.ops import activations as named
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Floats, Outputs, Strings, invalid_attribute
-from trtfarm.importer.tensor import INT64, Size, Tensor, arange, concat, control, full, is_static, stack, where
+from trtfarm.importer.tensor import INT64, Size, Tensor, arange, concat, control, full, stack, where
 from trtfarm.importer.tensor.control import Trip
+from trtfarm.importer.tensor.dims import shapes_differ
 
 Direction = Literal["forward", "reverse", "bidirectional"]
 Activation = Callable[[Tensor], Tensor]
@@ -61,7 +62,7 @@ class _Layer:
     def fitted(self, x: Tensor, what: str, *sizes: Size) -> Tensor:
         """Check a tensor that has one part for each direction, and fix what is dynamic in its shape."""
         shape = [len(self.backwards), *sizes]
-        if x.rank != len(shape) or any(a != b and is_static([a, b]) for a, b in zip(x.shape, shape, strict=True)):
+        if shapes_differ(x.shape, shape):
             raise Invalid(f"The shape of its {what} is {list(x.shape)}, and must be {shape}.")
         return x.reshape(shape)
 

@@ -6,7 +6,7 @@ from typing import Literal
 from trtfarm.importer.errors import Invalid, Unsupported
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints, invalid_attribute
-from trtfarm.importer.tensor import FLOAT, INT64, Size, Tensor, arange, lift, maximum, stack, static, where
+from trtfarm.importer.tensor import FLOAT, INT64, Size, Tensor, arange, differ, lift, maximum, stack, static, where
 from trtfarm.importer.tensor.sampling import Taps, taps, weighted_pixels
 from trtfarm.importer.tensor.windows import per_axis
 
@@ -47,7 +47,7 @@ class _Bins:
 
 
 def _check_shapes(x: Tensor, rois: Tensor, columns: int) -> None:
-    if x.rank != 4 or rois.rank != 2 or (isinstance(rois.shape[1], int) and rois.shape[1] != columns):
+    if x.rank != 4 or rois.rank != 2 or differ(rois.shape[1], columns):
         raise Invalid(f"It needs images and rows of {columns} numbers, not {list(x.shape)} and {list(rois.shape)}.")
 
 

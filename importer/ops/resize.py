@@ -14,6 +14,7 @@ from trtfarm.importer.tensor import (
     Size,
     Tensor,
     constant,
+    differ,
     full_precision,
     greatest,
     is_static,
@@ -65,7 +66,7 @@ def resize_(
 
 
 def _entries(name: str, x: Tensor, count: int) -> list[Tensor]:
-    if isinstance(x.size, int) and x.size != count:
+    if differ(x.size, count):
         raise Invalid(f'Its input "{name}" has {x.size} entries, and needs {count}.')
     with full_precision():
         flat = x.cast(FLOAT).reshape([count])

@@ -15,6 +15,7 @@ from trtfarm.importer.tensor import (
     concat,
     constant,
     control,
+    differ,
     least,
     maximum,
     minimum,
@@ -108,7 +109,7 @@ def non_max_suppression(
     *,
     center_point_box: bool = False,
 ) -> Tensor:
-    if boxes.rank != 3 or scores.rank != 3 or (isinstance(boxes.shape[2], int) and boxes.shape[2] != 4):
+    if boxes.rank != 3 or scores.rank != 3 or differ(boxes.shape[2], 4):
         raise Invalid(f"Boxes of the shape {list(boxes.shape)} do not fit scores of {list(scores.shape)}.")
     batch, classes, count = scores.shape
     limit = _scalar(max_output_boxes_per_class, 0).clip(0, count)

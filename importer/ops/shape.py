@@ -28,7 +28,7 @@ def reshape_by_attribute(x: Tensor, /, *, shape: Ints = ()) -> Tensor:
     return reshape(x, shape)
 
 
-@op("Reshape", since=5)
+@op("Reshape", since=5, limits="A size that is read from a shape and is zero at run time is zero, as with `allowzero`.")
 def reshape(x: Tensor, shape: Sizes, /, *, allowzero: bool = False) -> Tensor:
     return x.reshape(shape if allowzero else [_or_copied(size, x, axis) for axis, size in enumerate(shape)])
 

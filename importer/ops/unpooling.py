@@ -33,9 +33,8 @@ def max_unpool(
     # Of the updates to one element the last counts. The others write zeros to a spare element.
     lost = _repeated_later(indices, spans)
     targets, updates = (part.reshape([x.size]) for part in (where(lost, size, indices), where(lost, 0, x)))
-    return (
-        put_along(full([size + 1], 0, x.dtype), targets, updates, 0, negative=False).narrow(0, 0, size).reshape(shape)
-    )
+    flat = put_along(full([size + 1], 0, x.dtype), targets, updates, 0, negative=False)
+    return flat.narrow(0, 0, size).reshape(shape)
 
 
 def _repeated_later(indices: Tensor, spans: tuple[Span, ...]) -> Tensor:

@@ -6,7 +6,7 @@ from trtfarm.importer.errors import Invalid
 from trtfarm.importer.ops.convolution import kernel_of
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints, Sizes
-from trtfarm.importer.tensor import FLOAT, Size, Tensor, arange, full_precision, greatest, product
+from trtfarm.importer.tensor import FLOAT, Size, Tensor, arange, differ, full_precision, greatest, product
 from trtfarm.importer.tensor.sampling import Mode, Outside, sample, sample_grid, taps
 from trtfarm.importer.tensor.windows import Window, spatial_shape
 
@@ -18,7 +18,7 @@ def grid_sample(
     x: Tensor, grid: Tensor, /, *, align_corners: bool = False, mode: Mode = "linear", padding_mode: Outside = "zeros"
 ) -> Tensor:
     axes = len(spatial_shape(x))
-    if grid.rank != x.rank or (isinstance(grid.shape[-1], int) and grid.shape[-1] != axes):
+    if grid.rank != x.rank or differ(grid.shape[-1], axes):
         raise Invalid(f"A grid of the shape {list(grid.shape)} does not fit an input of {list(x.shape)}.")
     return sample_grid(x.cast(FLOAT), grid.cast(FLOAT), mode, padding_mode, align_corners=align_corners).cast(x.dtype)
 

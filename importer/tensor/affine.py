@@ -95,7 +95,7 @@ def scaled(weights: Tensor, scale: Array) -> Tensor:
 def product(a: Tensor, b: Tensor) -> Tensor:
     """`a @ b`. Where `b` is a matrix of weights, the scales and shifts behind it collapse into it and one bias."""
     a, b = values.unify(a, b)
-    is_linear = b.value is not None and b.rank == 2 <= a.rank and a.shape[-1] == b.shape[0]
+    is_linear = b.value is not None and b.rank == 2 <= a.rank and a.shape[-1] == b.shape[0] != 1
     if not is_linear or not a.dtype.is_floating_point() or b.size == 0:
         return a @ b
     a.settle()

@@ -82,7 +82,7 @@ class Attention:
             raise Invalid(f"Its query, key and value of {query}, {key} and {value} are not split into heads.")
         pairs = [(query[0], key[0]), (query[3], key[3]), *zip(key[:3], value[:3], strict=True)]
         uneven = dims.is_static([query[1], key[1]]) and (key[1] == 0 or query[1] % key[1] != 0)
-        if uneven or any(dims.is_static(pair) and pair[0] != pair[1] for pair in pairs):
+        if uneven or any(dims.differ(*pair) for pair in pairs):
             raise Invalid(f"Its query, key and value of {query}, {key} and {value} do not fit together.")
         for mask in self.masks:
             if len(broadcast_sizes(mask.shape, self._shape)) > 4:
@@ -134,10 +134,9 @@ class Attention:
             if not isinstance(size, int):
                 return query / values.lift(size, FLOAT).sqrt().cast(query.dtype), key
             scale = max(size, 1) ** -0.5
-        # ONNX rounds 16-bit queries and keys after it has scaled each by the root.
-        return (
-            (query * scale**0.5, key * scale**0.5) if query.dtype.bitwidth == 16 and scale > 0 else (query * scale, key)
-        )
+        if query.dtype.bitwidth == 16 and scale > 0:  # ONNX rounds these after it has scaled each by the root.
+            return query * scale**0.5, key * scale**0.5
+        return query * scale, key
 
     def shared(self, x: Tensor) -> Tensor:
         """Repeat each head for the query heads that share it."""

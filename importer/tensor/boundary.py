@@ -7,7 +7,7 @@ from onnx_ir import DataType
 
 from trtfarm.diagnostics import Code
 from trtfarm.importer.errors import Refusal, Unsupported
-from trtfarm.importer.tensor import dims, dtypes, values
+from trtfarm.importer.tensor import dims, dtypes, lowering, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.dims import Size
 from trtfarm.importer.tensor.dtypes import TO_TRT
@@ -57,8 +57,9 @@ def mark_output(name: str, x: Tensor) -> None:
     handle = None if x.value is not None else x.stored_as(outer)
     # A tensor has one name, and a constant cannot be an output.
     if handle is None or handle.is_network_input or handle.is_network_output:
-        if outer == DataType.UINT8:  # Only a cast can give this type.
-            handle = network.add("cast", x.handle, TO_TRT[outer]).get_output(0)
+        # An identity layer takes neither uint8 nor a constant of a quantized type.
+        if outer == DataType.UINT8 or (handle is None and outer not in dtypes.COMPUTABLE):
+            handle = lowering.convert(x.handle, network.storage(x.dtype), outer)
         else:
             handle = network.add("identity", x.stored_as(outer)).get_output(0)
     handle.name = name

@@ -41,7 +41,7 @@ Step = Callable[[Tensor, list[Tensor], list[Tensor]], Trip]
 
 def truth(condition: Tensor) -> bool | None:
     """A condition's value, if it is known at build time."""
-    if condition.dtype != BOOL or (isinstance(condition.size, int) and condition.size != 1):
+    if condition.dtype != BOOL or dims.differ(condition.size, 1):
         raise Invalid(f"Its condition is {condition}, and must be one bool.")
     return None if condition.value is None else bool(condition.value.item())
 
@@ -226,7 +226,7 @@ class _Recurrence:
         if x.dtype != self.now.dtype:
             raise Invalid(f"Its state changes type, from {self.now} to {x}.")
         # Where two dynamic sizes may be equal, the engine checks that they are.
-        if x.rank != self.now.rank or any(map(_differ, x.shape, self.now.shape)):
+        if x.rank != self.now.rank or any(map(_drifts, x.shape, self.now.shape)):
             raise Unsupported(
                 f"Its state changes shape from {self.now} to {x}, and a loop in TensorRT keeps its shapes.",
                 "Make the trip count a constant and drop the condition, so that it can be unrolled. "
@@ -241,7 +241,8 @@ class _Recurrence:
         return self._wrap(current().adopt("loop", layer).get_output(0))
 
 
-def _differ(a: Size, b: Size) -> bool:
+def _drifts(a: Size, b: Size) -> bool:
+    """Whether a size of the state can be seen to grow or shrink on each trip."""
     return a != b and (dims.nonnegative(a - b) or dims.nonnegative(b - a))
 
 

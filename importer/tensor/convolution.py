@@ -14,7 +14,7 @@ from trtfarm.importer.tensor.elementwise import where
 from trtfarm.importer.tensor.network import current, full_precision
 from trtfarm.importer.tensor.windows import Span, Window
 
-_WRITTEN_OUT = 1 << 16
+_WRITTEN_OUT = 1 << 16  # The most elements of a repeated value that a layer holds itself.
 
 
 def convolve(x: Tensor, weights: Tensor, bias: Tensor | None, window: Window, groups: int) -> Tensor:
@@ -86,9 +86,9 @@ def _checked_input(x: Tensor, weights: Tensor, bias: Tensor | None, channels: in
             "Express it as a sum of convolutions over three axes when you export.",
         )
     fits = groups > 0 and channels % groups == maps % groups == 0 and weights.size != 0
-    if not fits or (isinstance(x.shape[1], int) and x.shape[1] != channels):
+    if not fits or dims.differ(x.shape[1], channels):
         raise Invalid(f"Weights of {list(weights.shape)} in {groups} groups do not fit an input of {list(x.shape)}.")
-    if bias is not None and isinstance(bias.size, int) and bias.size != maps:
+    if bias is not None and dims.differ(bias.size, maps):
         raise Invalid(f"Its bias has the shape {list(bias.shape)}, and there are {maps} output channels.")
     x.settle()
     return x.reshape((x.shape[0], channels, *x.shape[2:]))

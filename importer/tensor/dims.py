@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import operator
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NoReturn, TypeAlias
 from weakref import WeakValueDictionary
@@ -19,7 +19,7 @@ from trtfarm.importer.errors import Invalid, Unsupported
 
 # No tensor is this long, so exporters' "to the end" bounds compare as larger than any size.
 _ENDLESS = 2**31 - 1
-_MAX_FACTORS = 64
+_MAX_FACTORS = 64  # A larger product stays one unknown, so that polynomials cannot explode.
 _serials = itertools.count()
 
 
@@ -35,6 +35,11 @@ class Atom:
 
     def __lt__(self, other: Atom) -> bool:
         return self.serial < other.serial
+
+    @property
+    def is_call(self) -> bool:
+        """Whether its arguments are two sizes. Otherwise they are a tensor and an index."""
+        return self.kind not in ("axis", "element")
 
     def dim(self) -> Dim:
         return Dim((((self,), 1),))
@@ -136,6 +141,19 @@ def sole_atom(size: Size) -> Atom | None:
     return None
 
 
+def atoms(size: Size, *, skip: Callable[[Atom], bool] = lambda atom: False) -> list[Atom]:
+    """Those that a size is made of, each after its own parts. They can nest too deeply for recursion."""
+    found: set[Atom] = set()
+    pending = [size]
+    while pending:
+        for monomial, _ in terms(pending.pop()):
+            for atom in monomial:
+                if atom not in found and not skip(atom):
+                    found.add(atom)
+                    pending += atom.arguments if atom.is_call else ()
+    return sorted(found)
+
+
 def _collect(parts: Iterable[tuple[Monomial, int]]) -> Size:
     total: Counter[Monomial] = Counter()
     for monomial, factor in parts:
@@ -160,6 +178,8 @@ def _floordiv(a: Size, b: Size) -> Size:
         # Only a constant divided by a constant may leave a remainder.
         if all(Counter(divisor) <= Counter(m) and (f % factor == 0 or not m) for m, f in terms(a)):
             return _collect((tuple((Counter(m) - Counter(divisor)).elements()), f // factor) for m, f in terms(a))
+    if isinstance(a, int) and a < 0 and nonnegative(b):
+        return -ceil_div(-a, b)  # The builder fails on a negative constant here, beside a size that comes from data.
     return _call("floordiv", a, b, nonnegative(a) and nonnegative(b))
 
 
@@ -207,6 +227,15 @@ def product(sizes: Iterable[Size]) -> Size:
     for size in sizes:
         result *= size
     return result
+
+
+def differ(a: Size, b: Size) -> bool:
+    """Whether both are static, and unequal. Where one is dynamic, the engine finds out."""
+    return isinstance(a, int) and isinstance(b, int) and a != b
+
+
+def shapes_differ(a: Sequence[Size], b: Sequence[Size]) -> bool:
+    return len(a) != len(b) or any(map(differ, a, b))
 
 
 def is_static(sizes: Iterable[Size | None]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -78,6 +79,11 @@ def _span(part: slice, length: Size) -> tuple[Size, Size, Size]:
     return greatest(start, 0), dims.ceil_div(greatest(sign * (stop - start), 0), sign * step), step
 
 
+def _as_slice(start: int, size: int, stride: int) -> slice:
+    stop = start + size * stride
+    return slice(start, stop if stop >= 0 else None, stride)
+
+
 def getitem(x: Tensor, key: Index | tuple[Index, ...]) -> Tensor:
     """NumPy's basic indexing. Any bound, step or index may be a run-time size."""
     parts = list(key) if isinstance(key, tuple) else [key]
@@ -102,8 +108,10 @@ def getitem(x: Tensor, key: Index | tuple[Index, ...]) -> Tensor:
         else:
             spans.append((_from_end(part, length), 1, 1))
     if x.known is not None and all(dims.is_static(span) for span in spans):
-        return values.folded(x.known[(*parts, ...) if parts else ...], x.dtype)  # type: ignore[index]
-    return window(x, *([span[i] for span in spans] for i in range(3))).reshape(shape)
+        slices: list[Any] = [_as_slice(*dims.static(span)) for span in spans]
+        return values.folded(x.known[(*slices, ...)], x.dtype).reshape(shape)
+    starts, sizes, strides = ([span[i] for span in spans] for i in range(3))
+    return window(x, starts, sizes, strides).reshape(shape)
 
 
 def along(x: Tensor, axis: int, part: Size | slice) -> Tensor:
@@ -123,7 +131,8 @@ def narrow(x: Tensor, axis: int, start: Size, size: Size) -> Tensor:
 
 
 def split(x: Tensor, sizes: Sequence[Size], axis: int) -> list[Tensor]:
-    return [narrow(x, axis, sum(sizes[:i]), size) for i, size in enumerate(sizes)]
+    starts = itertools.accumulate([0, *sizes])
+    return [narrow(x, axis, start, size) for start, size in zip(starts, sizes, strict=False)]
 
 
 def pad(x: Tensor, before: Sequence[Size], after: Sequence[Size], border: Border = "fill", fill: Operand = 0) -> Tensor:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from trtfarm.importer.errors import Invalid
-from trtfarm.importer.tensor import elementwise, values
+from trtfarm.importer.tensor import dims, elementwise, values
+from trtfarm.importer.tensor.network import full_precision
 from trtfarm.importer.tensorrt import trt
 
 if TYPE_CHECKING:
@@ -21,14 +23,20 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
         return matmul(a[None], b).squeeze(-2 if b.rank > 1 else -1)
     if b.rank == 1:
         return matmul(a, b[:, None]).squeeze(-1)
-    if isinstance(a.shape[-1], int) and isinstance(b.shape[-2], int) and a.shape[-1] != b.shape[-2]:
+    if dims.differ(a.shape[-1], b.shape[-2]):
         raise Invalid(f"Matrices of the shapes {list(a.shape)} and {list(b.shape)} cannot be multiplied.")
     shape = [*elementwise.broadcast_sizes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1]]
     if a.dtype.is_integer():
         # TensorRT multiplies only floating-point matrices, which would round large integers.
         return (a.unsqueeze(-1) * b.unsqueeze(-3)).sum(-2)
-    operands = *_operand(a, len(shape)), *_operand(b, len(shape))
-    return values.emit("matrix_multiply", *operands, dtype=a.dtype, shape=shape)
+    with product_precision(is_outer=1 in (a.shape[-1], b.shape[-2])):
+        operands = *_operand(a, len(shape)), *_operand(b, len(shape))
+        return values.emit("matrix_multiply", *operands, dtype=a.dtype, shape=shape)
+
+
+def product_precision(*, is_outer: bool) -> AbstractContextManager[None]:
+    """An outer product gains nothing from a reduced type, and is how exporters turn positions into rotary angles."""
+    return full_precision() if is_outer else nullcontext()
 
 
 def _operand(x: Tensor, rank: int) -> tuple[Tensor, Any]:

@@ -34,7 +34,7 @@ def _lower(x: Tensor, dtype: DataType) -> Handle:
     if x.value is not None:
         return _constant(x.value, dtype)
     if x.known is not None:
-        return _convert(_sizes(x.known), INT64, dtype)
+        return convert(_sizes(x.known), INT64, dtype)
     if x.make is not None:
         made = network.memo(x, x.make)
         made.unbounded = x.unbounded
@@ -44,14 +44,14 @@ def _lower(x: Tensor, dtype: DataType) -> Handle:
     handle = network.scope.reach(*x.source)
     if x.unbounded and x.stored == FLOAT and dtype in (FLOAT16, BFLOAT16) and current().site.floats == dtype:
         handle = _clamp(handle, dtype)
-    return _convert(handle, x.stored, dtype)
+    return convert(handle, x.stored, dtype)
 
 
 def _constant(array: Array, dtype: DataType) -> Handle:
     network = current()
     values.check_rank(array.ndim)
     if dtype == DataType.UINT8:  # TensorRT has no weights of this type.
-        return _convert(_constant(array, INT32), INT32, dtype)
+        return convert(_constant(array, INT32), INT32, dtype)
     repeats = array.size > _REPEATED_ELEMENTS and 0 in array.strides and dtype in dtypes.COMPUTABLE
     data = values.compact(array) if repeats else array
     handle = network.add("constant", data.shape, network.weights(data, dtype)).get_output(0)
@@ -61,7 +61,7 @@ def _constant(array: Array, dtype: DataType) -> Handle:
     return network.add("slice", handle, [0] * data.ndim, array.shape, strides).get_output(0)
 
 
-def _convert(handle: Handle, source: DataType, target: DataType) -> Handle:
+def convert(handle: Handle, source: DataType, target: DataType) -> Handle:
     if source == target:
         return handle
     network = current()
@@ -73,9 +73,9 @@ def _convert(handle: Handle, source: DataType, target: DataType) -> Handle:
         )
     if source in QUANTIZED:
         plain = network.add("dequantize", handle, _constant(np.ones(()), FLOAT), TO_TRT[FLOAT])
-        return _convert(plain.get_output(0), FLOAT, target)
+        return convert(plain.get_output(0), FLOAT, target)
     if target in QUANTIZED:
-        arguments = _convert(handle, source, FLOAT), _constant(np.ones(()), FLOAT), TO_TRT[target]
+        arguments = convert(handle, source, FLOAT), _constant(np.ones(()), FLOAT), TO_TRT[target]
         return network.add("quantize", *arguments).get_output(0)
     return network.add("cast", handle, TO_TRT[target]).get_output(0)
 
@@ -115,14 +115,15 @@ def _shape(x: Tensor) -> Handle:
 
 def _size(size: Size) -> Handle:
     """A vector of one element."""
+    lowered: dict[Atom, Handle] = current().memo("atoms", dict)
 
     def make() -> Handle:
         if not isinstance(size, Dim):
             return _constant(np.array([size]), INT64)
-        if atom := dims.sole_atom(size):
-            return _atom(atom)
+        for atom in dims.atoms(size, skip=lowered.__contains__):
+            lowered[atom] = _atom(atom)
         products = (
-            [_size(atom.dim()) for atom in monomial] + ([_size(factor)] if factor != 1 or not monomial else [])
+            [lowered[atom] for atom in monomial] + ([_size(factor)] if factor != 1 or not monomial else [])
             for monomial, factor in size.terms
         )
         return _combine("SUM", [_combine("PROD", factors) for factors in products])
@@ -131,7 +132,7 @@ def _size(size: Size) -> Handle:
 
 
 def _atom(atom: Atom) -> Handle:
-    if atom.kind in _CALLS:
+    if atom.is_call:
         return _combine(_CALLS[atom.kind], [_size(argument) for argument in atom.arguments])
     x, index = atom.arguments
     vector = _shape(x) if atom.kind == "axis" else stored_as(x, INT64)

@@ -39,7 +39,9 @@ def measure(sizes: Tensor) -> Tensor:
 
 def measure_if_needed(sizes: Tensor) -> Tensor:
     """Only integer inputs may be shape tensors."""
-    return measure(sizes) if _comes_from_floats(sizes.handle) else sizes
+    if regions.is_enclosed():
+        return sizes
+    return measure(sizes) if current().memo("lineage", _Lineage).comes_from_floats(sizes.handle) else sizes
 
 
 def note_loop(trips: Callable[[], Tensor]) -> bool:
@@ -52,12 +54,21 @@ def note_loop(trips: Callable[[], Tensor]) -> bool:
     return history.has_measured
 
 
-def _comes_from_floats(handle: Handle) -> bool:
-    definition = current().definition
-    inputs = map(definition.get_input, range(definition.num_inputs))
-    derived = {x for x in inputs if x.dtype not in (trt.DataType.INT32, trt.DataType.INT64)}
-    for layer in map(definition.get_layer, range(definition.num_layers) if derived else ()):
-        reads = any(layer.get_input(index) in derived for index in range(layer.num_inputs))
-        if reads and trt.ILayer.type.fget(layer).name not in ("SHAPE", "CUMULATIVE"):
-            derived.update(map(layer.get_output, range(layer.num_outputs)))
-    return handle in derived
+@dataclass
+class _Lineage:
+    """Which tensors come from the values of inputs that cannot be shape tensors. It reads each layer only once."""
+
+    inputs_read: int = 0
+    layers_read: int = 0
+    derived: set[Handle] = field(default_factory=set)
+
+    def comes_from_floats(self, handle: Handle) -> bool:
+        definition = current().definition
+        inputs = map(definition.get_input, range(self.inputs_read, definition.num_inputs))
+        self.derived.update(x for x in inputs if x.dtype not in (trt.DataType.INT32, trt.DataType.INT64))
+        for layer in map(definition.get_layer, range(self.layers_read, definition.num_layers)):
+            reads = any(layer.get_input(index) in self.derived for index in range(layer.num_inputs))
+            if reads and trt.ILayer.type.fget(layer).name not in ("SHAPE", "CUMULATIVE"):
+                self.derived.update(map(layer.get_output, range(layer.num_outputs)))
+        self.inputs_read, self.layers_read = definition.num_inputs, definition.num_layers
+        return handle in self.derived

@@ -66,7 +66,7 @@ def flatten(x: Tensor, axis: int) -> Tensor:
 
 def squeeze(x: Tensor, axes: int | Sequence[int]) -> Tensor:
     dropped = values.normalize_axes(axes, x.rank)
-    if any(isinstance(x.shape[axis], int) and x.shape[axis] != 1 for axis in dropped):
+    if any(dims.differ(x.shape[axis], 1) for axis in dropped):
         raise Invalid(f"The axes {list(dropped)} of the shape {list(x.shape)} are not all of size one.")
     return reshape(x, [size for axis, size in enumerate(x.shape) if axis not in dropped])
 

@@ -40,12 +40,8 @@ def standardize_groups(x: Tensor, groups: int, epsilon: float, scale: Tensor, bi
         if groups == channels and axes:
             return standardize(x, axes, epsilon, scale, bias)
         # The first version of the layer has only one scale for each group.
-        if (
-            groups > 1
-            and dims.product(x.shape[2:]) != 1
-            and isinstance(channels, int)
-            and current().offers("normalization_v2")
-        ):
+        suits_layer = groups > 1 and dims.product(x.shape[2:]) != 1 and isinstance(channels, int)
+        if suits_layer and current().offers("normalization_v2"):
             return _layer(x.cast(FLOAT), axes, epsilon, scale, bias, groups).cast(x.dtype)
         grouped = x.cast(FLOAT).reshape((x.shape[0], groups, channels // groups * dims.product(x.shape[2:])))
         plain = standardize(grouped, [2], epsilon, full((groups, 1), 1, FLOAT), None)

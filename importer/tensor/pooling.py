@@ -49,9 +49,8 @@ def window_mean(x: Tensor, window: Window, *, count_padding: bool = False, ceil_
         whole = Window(tuple(replace(span, after=rounded - given) for span, given, rounded in beyond))
     if _suits_layer(whole):
         return _layer(x, "AVERAGE", whole, average_count_excludes_padding=True)
-    return (_gathered_sum(x.cast(FLOAT), whole) / _gathered_sum(full((1, 1, *x.shape[2:]), 1, FLOAT), whole)).cast(
-        x.dtype
-    )
+    counts = _gathered_sum(full((1, 1, *x.shape[2:]), 1, FLOAT), whole)
+    return (_gathered_sum(x.cast(FLOAT), whole) / counts).cast(x.dtype)
 
 
 def window_sum(x: Tensor, window: Window) -> Tensor:

@@ -12,7 +12,7 @@ from onnx_ir import DataType
 
 from trtfarm.diagnostics import Code
 from trtfarm.importer.errors import Invalid
-from trtfarm.importer.tensor import dims, dtypes, floats, values
+from trtfarm.importer.tensor import dims, dtypes, floats, regions, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.dtypes import BFLOAT16, FLOAT, FLOAT16, INT32, TO_TRT
 from trtfarm.importer.tensor.elementwise import reinterpret, where
@@ -52,7 +52,7 @@ class Grid:
         blocks = [dims.ceil_div(size, self.block or 1) if i == axis else size for i, size in enumerate(x.shape)]
         wanted = blocks if self.block else [x.shape[axis]]
         for given in (scale, zero):
-            if given is not None and given.size != 1 and _differ(given.shape, wanted):
+            if given is not None and given.size != 1 and dims.shapes_differ(given.shape, wanted):
                 raise Invalid(f"It needs scales and zero points of the shape {wanted}, and has {list(given.shape)}.")
         if scale.size == 1 and zero is not None:
             scale = scale.reshape(()).broadcast_to(zero.shape)
@@ -74,11 +74,6 @@ class Grid:
         blocks = x.reshape((*before, count, self.block, *after))
         result = function(blocks, *(p.unsqueeze(self.axis + 1) if p.size != 1 else p.reshape(()) for p in parameters))
         return result.reshape(x.shape).narrow(self.axis, 0, length)
-
-
-def _differ(shape: tuple[dims.Size, ...], wanted: list[dims.Size]) -> bool:
-    pairs = zip(shape, wanted, strict=False)
-    return len(shape) != len(wanted) or any(dims.is_static(pair) and pair[0] != pair[1] for pair in pairs)
 
 
 def is_narrow_float(dtype: DataType) -> bool:
@@ -222,10 +217,8 @@ def dequantize(x: Tensor, grid: Grid, dtype: DataType) -> Tensor:
 
 def _clash(narrow: DataType, grid: Grid) -> str | None:
     """The builder fails on a product of two kinds of quantized values, so only the first kind to come gets layers."""
-    scope, kind = current().scope, "blocks" if grid.block else "integers" if narrow.is_integer() else "FP8"
-    while scope.parent is not None:
-        scope = scope.parent
-    first = scope.memo.setdefault("dequantized", kind)
+    kind = "blocks" if grid.block else "integers" if narrow.is_integer() else "FP8"
+    first = regions.outermost().memo.setdefault("dequantized", kind)
     return None if first == kind else f"{kind} in a model that also quantizes to {first}"
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from trtfarm.diagnostics import Code
 from trtfarm.importer.errors import Unsupported
 from trtfarm.importer.tensor import dims
-from trtfarm.importer.tensor.dims import Atom, Size
+from trtfarm.importer.tensor.dims import Size
 from trtfarm.importer.tensor.network import Handle, Scope, current
 from trtfarm.importer.tensorrt import trt
 
@@ -72,14 +72,8 @@ def require_top_level(what: str) -> None:
 
 def is_visible(size: Size) -> bool:
     """Whether a size can be computed here, with no tensor of a region that has ended."""
-    return all(_is_visible(atom) for monomial, _ in dims.terms(size) for atom in monomial)
-
-
-def _is_visible(atom: Atom) -> bool:
-    if atom.kind not in ("axis", "element"):
-        return all(map(is_visible, atom.arguments))
-    source = atom.arguments[0].source
-    return source is not None and source[0] in _scopes()
+    sources = (atom.arguments[0].source for atom in dims.atoms(size) if not atom.is_call)
+    return all(source is not None and source[0] in _scopes() for source in sources)
 
 
 def visible_sizes(shape: Sequence[Size]) -> list[Size | None]:

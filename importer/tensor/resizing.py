@@ -153,12 +153,12 @@ def _coordinates(stretch: Stretch, transformation: Transformation) -> Tensor:
     """Where each element of the result lies in the input. Those known at build time get all the digits there are."""
     length, size = stretch.length, stretch.size
     index = arange(size, DOUBLE if stretch.is_known else FLOAT)
-    several, steps = dims.least(greatest(size - 1, 0), 1), greatest(size - 1, 1)
+    several = dims.least(greatest(size - 1, 0), 1)  # 1 where there is more than one element, and otherwise 0.
+    steps = greatest(size - 1, 1)
     if stretch.crop:
         start, end = (bound.cast(index.dtype) for bound in stretch.crop)
-        return (index + (1 - values.lift(several, index.dtype)) / 2) * (end - start) * (length - 1) / steps + start * (
-            length - 1
-        )
+        place = index + (1 - values.lift(several, index.dtype)) / 2  # A single element lies in the middle.
+        return place * (end - start) * (length - 1) / steps + start * (length - 1)
     if transformation in ("align_corners", "tf_crop_and_resize"):
         return index * (length - 1) / steps
     if transformation == "asymmetric":

@@ -88,7 +88,7 @@ def lift(value: Operand, dtype: DataType) -> Tensor:
     if isinstance(value, Dim):
         return from_sizes(value).cast(dtype)
     if (dtype.is_integer() or dtype == BOOL) and value != int(value):
-        raise TypeError(f"{value} is not a value of type {dtypes.name(dtype)}")
+        raise Invalid(f"It needs floating-point inputs, and has {dtypes.name(dtype)}.")
     return constant(value, dtype)
 
 

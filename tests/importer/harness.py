@@ -174,7 +174,7 @@ def random_feeds(model, sizes=None, seed=0):
     return feeds
 
 
-def onnxruntime_outputs(model, feeds):
+def onnxruntime_session(model):
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -183,7 +183,11 @@ def onnxruntime_outputs(model, feeds):
     options.log_severity_level = 4
     model = parse(model)
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
-    session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
+def onnxruntime_outputs(model, feeds):
+    session = onnxruntime_session(model)
     return dict(zip((output.name for output in session.get_outputs()), session.run(None, feeds), strict=True))
 
 
@@ -229,6 +233,19 @@ def build_engine(network, feeds):
 
 
 def _build(network, feeds, growth):
+    largest = {}
+    for tensor in map(network.get_input, range(network.num_inputs)):
+        sizes = zip(tensor.shape, np.shape(feeds[tensor.name]), strict=True)
+        largest[tensor.name] = [size * growth if known < 0 and size > 1 else size for known, size in sizes]
+    return build_between(network, shapes_of(feeds), feeds, largest)
+
+
+def shapes_of(feeds):
+    return {name: np.shape(feed) for name, feed in feeds.items()}
+
+
+def build_between(network, smallest, feeds, largest):
+    """Really build, for every shape from the smallest to the largest of each input."""
     LOGGER.clear()
     config, profile = builder().create_builder_config(), builder().create_optimization_profile()
     for tensor in map(network.get_input, range(network.num_inputs)):
@@ -238,9 +255,7 @@ def _build(network, feeds, growth):
                 raise BuildError(f"the {feed.dtype} input {tensor.name!r} is a shape tensor, which must be an integer")
             profile.set_shape_input(tensor.name, *[feed.ravel().tolist()] * 3)
         if -1 in tensor.shape:
-            sizes = zip(tensor.shape, feed.shape, strict=True)
-            largest = [size * growth if known < 0 and size > 1 else size for known, size in sizes]
-            profile.set_shape(tensor.name, feed.shape, feed.shape, largest)
+            profile.set_shape(tensor.name, smallest[tensor.name], feed.shape, largest[tensor.name])
     config.add_optimization_profile(profile)
     plan = builder().build_serialized_network(network, config)
     inconsistent = [warning for warning in LOGGER.warnings if "self-consistent" in warning]

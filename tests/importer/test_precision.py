@@ -72,3 +72,13 @@ def test_attention_as_pytorch_exports_it(precision):
         s = MatMul(q, k) a = Where(m, z, low) t = Add(s, a) p = Softmax(t)
         n = IsNaN(p) w = Where(n, z, p) y = MatMul(w, v) }"""
     assert not check(text, precision=precision, build=True, atol=0.3).warnings
+
+
+@pytest.mark.parametrize("precision", ["fp16", "bf16"])
+@pytest.mark.parametrize(
+    "product", ["MatMul(p, f)", 'Einsum <equation = "ik,kj->ij"> (p, f)', 'Einsum <equation = "ik,kj->ikj"> (p, f)']
+)
+def test_rotary_angles_stay_exact_at_far_positions(precision, product):
+    text = f"""g (int64[L,1] i) => (y) <float[1,2] f = {{1, 0.3}}> {{
+        p = Cast <to = 1> (i) a = {product} y = Cos(a) }}"""
+    check(text, {"i": np.int64([[257], [4099]])}, precision=precision, atol=1e-3, build=True)
