@@ -43,7 +43,7 @@ def triton(backend: Backend, folder: Path, names: Sequence[str], toolchain: str 
     return Export(
         toolchain=chosen,
         platform=platforms[0],
-        models=[ExportedModel(**asdict(model) | {"folder": str(model.folder)}) for model in written],
+        models=[ExportedModel.model_validate(asdict(model) | {"folder": str(model.folder)}) for model in written],
         without_engine=sorted({engine.name for engine in served} - by_name.keys()),
     )
 

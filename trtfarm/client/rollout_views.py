@@ -72,7 +72,7 @@ def whole(conn: Connection, rollout: AnyRow, limit: int | None = None, *, dry_ru
     left = [one.item for one in judged if one.item.state in IN_FLIGHT]
     slots = _live_slots(conn)
     unserved = sorted({item.gpu_arch for item in left if item.queue not in slots})
-    unsaved = {"rollout": None, "batch": None, "state": "planned"} if dry_run else {}
+    unsaved: dict[str, Any] = {"rollout": None, "batch": None, "state": "planned"} if dry_run else {}
     return Rollout(
         **_fields(rollout, worst) | unsaved,
         models=models,
