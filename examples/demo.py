@@ -14,10 +14,10 @@ import onnx.parser
 CLASSICS = ("squeezenet", "shufflenet", "inception_v1", "resnet50")
 DETECTOR = """
 <ir_version: 10, opset_import: ["": 18, "acme": 1]>
-detector (float[1, 3, 64, 64] image) => (float[1, 3, 64, 64] heatmap, float[1, 3, 64, 64] boxes) {
+detector (float[1, 3, 64, 64] image, int64[1] dims) => (float[1, 3, 64, 64] heatmap, float[1, 1, 3, 64, 64] tiles) {
     ["neck/warp"] warped = acme.Warp(image)
     ["neck/relu"] heatmap = Relu(warped)
-    ["head/decode"] boxes = acme.DecodeBoxes(heatmap)
+    ["head/unsqueeze"] tiles = Unsqueeze(image, dims)
 }
 """
 

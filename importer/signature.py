@@ -136,8 +136,8 @@ class Parameter:
         if value.value is None:
             sizes = value.known is not None
             raise Unsupported(
-                f"Its {self.name} is {'made of dynamic sizes' if sizes else origin()}, "
-                "and TensorRT needs it at build time.",
+                f'TensorRT needs "{self.name}" at build time, '
+                f"and it is {'made of dynamic sizes' if sizes else origin()}.",
                 "Fix those sizes with --shapes." if sizes else "Make it a constant when you export.",
                 Code.NOT_CONSTANT,
             )

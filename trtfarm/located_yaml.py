@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLWarning
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
@@ -138,15 +139,15 @@ def _compose(file: Path) -> Node:
         raise InputError(f"cannot read {file}: {error.strerror}") from error
     if len(content) > MAX_BYTES:
         raise InputError(f"{file} is larger than {MAX_BYTES >> 20} MiB: split it, or use globs")
+    reader = YAML(typ="safe", pure=True)
+    reader.max_depth = _MAX_DEPTH
     try:
         with warnings.catch_warnings(action="ignore", category=YAMLWarning):
-            roots: list[Node] = [
-                root for root in YAML(typ="safe", pure=True).compose_all(content) if not _is_null(root)
-            ]
+            roots: list[Node] = [root for root in reader.compose_all(content) if not _is_null(root)]
     except ReaderError as error:
         raise InputError(f"{file} is not UTF-8 text (at byte {error.position}): save it as UTF-8") from error
-    except RecursionError as error:
-        raise InputError(f"{file} is nested too deeply") from error
+    except MaxDepthExceededError as error:
+        raise InputError(f"{file} is nested too deeply: the limit is {_MAX_DEPTH} levels") from error
     except MarkedYAMLError as error:
         raise InputError(_syntax_error(file, content, error)) from error
     if not roots:

@@ -30,7 +30,7 @@ from trtfarm.importer.tensor.sampling import Mode
 AspectRatio = Literal["stretch", "not_larger", "not_smaller"]
 OldMode = Literal["nearest", "linear", "bilinear"]
 
-_LIMITS = "Scales must be constants, or computed from shapes."
+_LIMITS = "Scales that come from data give an output whose size is known only once the engine has run."
 
 
 @op("Resize", since=11, limits=_LIMITS)

@@ -71,9 +71,9 @@ def test_wrong_inputs_are_named(inputs):
 
 
 def test_options_reach_the_importer_or_are_refused():
-    fine = np.float32([[1.0001]])
-    model = parse("g (float[1, 1] x) => (float[1, 1] y) { y = MatMul(x, x) }")
-    assert backend.run_model(model, fine, precision="fp16").y.tolist() == [[1]]
+    fine = np.float32([[1.0001, 0], [0, 1.0001]])
+    model = parse("g (float[2, 2] x) => (float[2, 2] y) { y = MatMul(x, x) }")
+    assert backend.run_model(model, fine, precision="fp16").y.tolist() == [[1, 0], [0, 1]]
     with pytest.raises(TypeError, match="colour"):
         backend.prepare(model, colour="red")
     with pytest.raises(TypeError, match="precision"):

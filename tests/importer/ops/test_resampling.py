@@ -115,6 +115,12 @@ def test_roi_align(transformation, mode, ratio):
     check_node("RoiAlign", inputs, opset=16, dynamic=True, build=True, output_height=3, output_width=2, **options)
 
 
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+@pytest.mark.parametrize("dynamic", [{}, {0: [0, 2]}], ids=["static", "dynamic"])
+def test_resize_by_scales_that_are_an_input(mode, dynamic):
+    check_node("Resize", [IMAGE, None, np.float32([0.6, 1.5])], axes=[2, 3], mode=mode, dynamic=dynamic, build=True)
+
+
 def test_max_roi_pool():
     rois = np.hstack([np.float32([[1], [0], [1], [0]]), BOXES])
     check_node(
@@ -133,7 +139,6 @@ def test_max_roi_pool():
     [
         ("Resize", [IMAGE], {}, "invalid-node"),
         ("Resize", [IMAGE, None, np.float32([1, 1, -2, 2])], {"constant": [2]}, "invalid-node"),
-        ("Resize", [IMAGE, None, np.float32([2, 2])], {"axes": [2, 3]}, "not-constant"),
         ("RoiAlign", [IMAGE, BOXES, np.zeros(4, np.int64)], {"mode": "max"}, "tensorrt-limit"),
     ],
 )
