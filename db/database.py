@@ -1,7 +1,5 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
-import fcntl
-import os
 import select
 import threading
 from collections.abc import Iterator
@@ -13,6 +11,7 @@ import sqlalchemy
 from sqlalchemy import URL, Connection, Engine, event, exc
 
 from trtfarm.errors import FarmError, StorageFull, Unavailable
+from trtfarm.locks import locked
 
 _SQLITE_PRAGMAS = (
     "page_size = 65536",  # Large pages write blobs more than twice as fast. It must come before WAL.
@@ -144,22 +143,12 @@ def _sqlite_engine(url: URL) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
         # Two processes that switch a new file to WAL at once do not wait for each other: one of them fails.
-        with _locked(file.parent):
+        with locked(file.parent):
             is_new = connection.execute("PRAGMA page_count").fetchone() == (0,)
             for pragma in _SQLITE_PRAGMAS[0 if is_new else 2 :]:
                 connection.execute(f"PRAGMA {pragma}")
 
     return engine
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _postgresql_engine(url: URL) -> Engine:

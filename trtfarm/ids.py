@@ -23,3 +23,10 @@ def parse(kind: Kind, text: str) -> int:
     if number is None:
         raise NotFound(f"{text!r} is not a {kind}'s id, which looks like {kind}-12")
     return number
+
+
+def parse_batch_or_job(text: str) -> tuple[Kind, int]:
+    for kind in ("batch", "job"):
+        if (number := match(kind, text)) is not None:
+            return kind, number
+    raise NotFound(f"{text!r} is neither a batch's id nor a job's, which look like batch-3 and job-12")

@@ -1,19 +1,18 @@
 """A worker's local files: a bounded cache of models, and room for each build's output."""
 
-import fcntl
-import os
 import shutil
 import tempfile
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from trtfarm.db import blobs, recipes
 from trtfarm.db.database import Database
 from trtfarm.errors import FarmError
+from trtfarm.locks import locked
 
 
 @dataclass
@@ -31,16 +30,13 @@ class Workspace:
     def __init__(self, database: Database, parent: Path, cache_bytes: int) -> None:
         self._database, self._limit = database, cache_bytes
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
-        self._lock = threading.Lock()
+        self._lock, self._held = threading.Lock(), ExitStack()
         try:
             parent.mkdir(parents=True, exist_ok=True)
-            guard = _lock_folder(parent, fcntl.LOCK_EX)
-            try:
+            with locked(parent):
                 _remove_abandoned(parent)
                 self.root = Path(tempfile.mkdtemp(prefix="worker-", dir=parent))
-                self._held = _lock_folder(self.root, fcntl.LOCK_EX)
-            finally:
-                os.close(guard)
+                self._held.enter_context(locked(self.root))
         except OSError as error:
             raise FarmError(f"cannot use {parent}: {error.strerror}. Set TRTFARM_HOME to a writable folder") from error
 
@@ -73,7 +69,7 @@ class Workspace:
 
     def close(self) -> None:
         shutil.rmtree(self.root, ignore_errors=True)
-        os.close(self._held)
+        self._held.close()
 
     def _download(self, digest: str, folder: Path) -> Path:
         with self._database.read() as conn:
@@ -94,18 +90,7 @@ class Workspace:
                 shutil.rmtree(self._entries.pop(digest).folder, ignore_errors=True)
 
 
-def _lock_folder(folder: Path, how: int) -> int:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, how)
-    except OSError:
-        os.close(descriptor)
-        raise
-    return descriptor
-
-
 def _remove_abandoned(parent: Path) -> None:
     for folder in parent.glob("worker-*"):
-        with suppress(OSError):
-            os.close(_lock_folder(folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
+        with suppress(OSError), locked(folder, wait=False):
             shutil.rmtree(folder)

@@ -1,6 +1,7 @@
 """What commands share: a few flags, the farm, and printing."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -37,6 +38,14 @@ def say(*lines: str, err: bool = False) -> None:
         typer.echo(inert(line), err=err)
 
 
+def tell(result: "BaseModel", json: bool, *lines: str) -> None:
+    """Print a result as JSON, or else these lines."""
+    if json:
+        print_json(result)
+    else:
+        say(*lines)
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
     """Aligned lines, which are never wrapped or cut, so that they can be searched and piped."""
     cells = [list(header), *([inert("" if cell is None else str(cell)) for cell in row] for row in rows)]
@@ -53,6 +62,10 @@ def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.1f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def when(moment: datetime | None) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else "-"
 
 
 def plural(count: int, noun: str) -> str:

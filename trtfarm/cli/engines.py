@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from trtfarm.cli.common import Cursor, Json, Platform, Toolchain, open_farm, print_json, say, size, table
+from trtfarm.cli.common import Cursor, Json, Platform, Toolchain, open_farm, print_json, say, size, table, tell
 
 commands = typer.Typer()
 
@@ -22,10 +22,8 @@ def fetch(
     """Write the engine that a name serves, or that a job built."""
     with open_farm() as farm:
         engine = farm.fetch(ref, output, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform)
-    if json:
-        print_json(engine)
-    else:
-        say(f"Wrote {output}: {size(engine.bytes)}, {engine.toolchain} for {engine.gpu_arch} on {engine.platform}.")
+    target = f"{engine.toolchain} for {engine.gpu_arch} on {engine.platform}"
+    tell(engine, json, f"Wrote {output}: {size(engine.bytes)}, {target}.")
 
 
 @commands.command()

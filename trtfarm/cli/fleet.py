@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from trtfarm.cli.build import Gpu, GpuArchs, PluginFiles, SlotCount
-from trtfarm.cli.common import Json, duration, open_farm, plural, print_json, say, size, table
+from trtfarm.cli.common import Json, duration, open_farm, plural, print_json, say, size, table, tell
 
 commands = typer.Typer()
 db = typer.Typer(help="Look after the database.", no_args_is_help=True)
@@ -79,10 +79,7 @@ def doctor(
     """Check the database, the broker, TensorRT, the driver and the disk."""
     with open_farm() as farm:
         health = farm.doctor(deep=deep, quick=quick)
-    if json:
-        print_json(health)
-    else:
-        say(*(f"{finding.status:<8} {finding.check:<9} {finding.message}" for finding in health.checks))
+    tell(health, json, *(f"{finding.status:<8} {finding.check:<9} {finding.message}" for finding in health.checks))
     raise typer.Exit(0 if health.ok else 2)
 
 

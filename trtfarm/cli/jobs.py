@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trtfarm import ids
-from trtfarm.cli.common import Cursor, Json, open_farm, plural, print_json, say
+from trtfarm.cli.common import Cursor, Json, open_farm, plural, print_json, say, tell
 from trtfarm.terminal import inert
 
 if TYPE_CHECKING:
@@ -74,10 +74,7 @@ def report(ref: AnyRef = None, limit: Limit = None, json: Json = False) -> None:
 
     with open_farm() as farm:
         found = farm.report(ref, limit=_limit(limit, json))
-    if json:
-        print_json(found)
-    else:
-        say(*render.report(found))
+    tell(found, json, *render.report(found))
 
 
 @commands.command()

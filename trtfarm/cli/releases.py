@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trtfarm.cli.common import Json, Platform, Toolchain, open_farm, plural, print_json, say, table
+from trtfarm.cli.common import Json, Platform, Toolchain, open_farm, plural, print_json, say, table, tell, when
 from trtfarm.options import InputError
 
 if TYPE_CHECKING:
-    from trtfarm.client import History, Revision
+    from trtfarm.client import Revision
 
 commands = typer.Typer()
 
@@ -19,7 +19,7 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="A model's name.")]
 @commands.command()
 def history(name: Name, json: Json = False) -> None:
     """List a name's revisions."""
-    from trtfarm.cli.render_rollout import event_lines, when
+    from trtfarm.cli.render_rollout import event_lines
 
     with open_farm() as farm:
         found = farm.history(name)
@@ -56,7 +56,7 @@ def release(
     with open_farm() as farm:
         found = farm.release(name, int(revision), build=build)
     later = f"{found.name} will serve revision {revision} once {found.batch} has built."
-    _tell(found, json, later if found.batch else f"{found.name} serves revision {found.served_revision}.")
+    tell(found, json, later if found.batch else f"{found.name} serves revision {found.served_revision}.")
 
 
 @commands.command()
@@ -66,14 +66,7 @@ def retire(
     """Take a name out of rollouts and exports."""
     with open_farm() as farm:
         found = farm.retire(name, undo=undo)
-    _tell(found, json, f"{found.name} is {'retired. --undo brings it back' if found.retired else 'in use again'}.")
-
-
-def _tell(found: "History", json: bool, line: str) -> None:
-    if json:
-        print_json(found)
-    else:
-        say(line)
+    tell(found, json, f"{found.name} is {'retired. --undo brings it back' if found.retired else 'in use again'}.")
 
 
 @commands.command()

@@ -3,20 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
 from typing import TypeVar
 
-from trtfarm.cli.common import duration, plural, size, table
+from trtfarm.cli.common import duration, plural, size, table, when
 from trtfarm.client import Change, Event, Rollout, RolloutSummary, RolloutVerdict
 
 T = TypeVar("T")
 
 _HEADER = ("NAME", "ARCH", "VERDICT", "SIZE", "BUILD", "IMPORTER", "ERROR", "LATENCY", "NOTE")
 _DIAGNOSTICS = 3
-
-
-def when(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
 def counts(rollout: RolloutSummary) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trtfarm.cli.common import Cursor, Json, Platform, open_farm, print_json, say, table
+from trtfarm.cli.common import Cursor, Json, Platform, open_farm, print_json, say, table, tell, when
 from trtfarm.options import InputError
 
 if TYPE_CHECKING:
@@ -70,10 +70,7 @@ def _waited(farm: "Farm", found: "Rollout") -> "Rollout":
 def _conclude(found: "Rollout", json: bool, markdown: bool = False) -> None:
     from trtfarm.cli import render_rollout
 
-    if json:
-        print_json(found)
-    else:
-        say(*(render_rollout.markdown if markdown else render_rollout.text)(found))
+    tell(found, json, *(render_rollout.markdown if markdown else render_rollout.text)(found))
     raise typer.Exit(0 if found.ok else 1)
 
 
@@ -82,7 +79,7 @@ def list_(
     limit: Annotated[int, typer.Option(metavar="N", help="How many.")] = 100, cursor: Cursor = None, json: Json = False
 ) -> None:
     """List rollouts, newest first."""
-    from trtfarm.cli.render_rollout import counts, when
+    from trtfarm.cli.render_rollout import counts
 
     with open_farm() as farm:
         found = farm.rollouts(limit=limit, cursor=cursor)
@@ -93,6 +90,8 @@ def list_(
         print_json(found)
     elif rows:
         say(*table(("ROLLOUT", "STATE", "PLATFORM", "FROM", "TO", "STARTED", "NAMES"), rows))
+        if found.next_cursor:
+            say(f"There are more: raise --limit, or add --cursor {found.next_cursor}")
     else:
         say("No rollouts. Start a worker on the new TensorRT, and then run `trtfarm rebuild --to TOOLCHAIN`.")
 
@@ -156,7 +155,4 @@ def _switched(done: "Switch", current: str) -> list[str]:
 def _tell(found: "Rollout", json: bool, *lines: str) -> None:
     from trtfarm.cli.render_rollout import headline
 
-    if json:
-        print_json(found)
-    else:
-        say(headline(found), *lines)
+    tell(found, json, headline(found), *lines)

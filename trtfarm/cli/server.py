@@ -1,11 +1,10 @@
 """The commands about the server: serve and token."""
 
-from datetime import datetime
 from typing import Annotated
 
 import typer
 
-from trtfarm.cli.common import Json, open_farm, print_json, say, table
+from trtfarm.cli.common import Json, open_farm, print_json, say, table, tell, when
 from trtfarm.errors import FarmError
 
 commands = typer.Typer()
@@ -57,7 +56,7 @@ def list_tokens(json: Json = False) -> None:
         print_json(found)
         return
     rows = [
-        (one.name, one.role, one.created_by, *map(_time, (one.created_at, one.last_used_at, one.revoked_at)))
+        (one.name, one.role, one.created_by, *map(when, (one.created_at, one.last_used_at, one.revoked_at)))
         for one in found.tokens
     ]
     header = ("NAME", "ROLE", "MADE BY", "MADE", "LAST USED", "REVOKED")
@@ -69,11 +68,4 @@ def revoke(name: Name, json: Json = False) -> None:
     """Close the server to a token, at once."""
     with open_farm() as farm:
         gone = farm.token_revoke(name)
-    if json:
-        print_json(gone)
-    else:
-        say(f"Revoked the token {gone.name}.")
-
-
-def _time(time: datetime | None) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M}" if time else "-"
+    tell(gone, json, f"Revoked the token {gone.name}.")

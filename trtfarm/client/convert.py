@@ -75,18 +75,17 @@ class Conversion:
 
     def _step(self, batch_id: int, watch: waiting.Watch) -> bool:
         progress = waiting.patiently(watch.look)
-        done = waiting.is_done(progress)
         if self._worker is not None:
             if self._worker.error:
                 raise self._worker.error
             self._worker.wake()
-        elif not done:
+        elif not progress.done:
             self._start_worker(batch_id)
         for job in progress.finished:
             self._write(job)
         if self._on_progress:
             self._on_progress(progress.model_copy(update={"waiting": None}))
-        return done
+        return progress.done
 
     def _start_worker(self, batch_id: int) -> None:
         slots = self._warm_up()

@@ -176,12 +176,11 @@ def _scope(conn: Connection, ref: str | None) -> tuple[str | None, ColumnElement
     """The batch that an id belongs to, and the jobs that it stands for."""
     if ref is None:
         return None, true()
-    if (batch_id := ids.match("batch", ref)) is not None:
-        if queries.batch_row(conn, batch_id) is None:
-            raise NotFound(f"there is no {ids.show('batch', batch_id)}")
-        return ids.show("batch", batch_id), jobs.c.batch_id == batch_id
-    if ids.match("job", ref) is None:
-        raise NotFound(f"{ref!r} is neither a batch's id nor a job's, which look like batch-3 and job-12")
+    kind, number = ids.parse_batch_or_job(ref)
+    if kind == "batch":
+        if queries.batch_row(conn, number) is None:
+            raise NotFound(f"there is no {ids.show(kind, number)}")
+        return ids.show(kind, number), jobs.c.batch_id == number
     job = _job(conn, ref)
     return ids.show("batch", job.batch_id), jobs.c.id == job.id
 

@@ -121,7 +121,7 @@ class Farm(RolloutVerbs, TokenVerbs, Connected):
             progress = waiting.patiently(watch.look)
             if on_progress:
                 on_progress(progress)
-            if waiting.is_done(progress):
+            if progress.done:
                 return self.status() if ref is None else waiting.patiently(lambda: self._whole(ref))
             elapsed = time.monotonic() - started
             if timeout is not None and elapsed > timeout:

@@ -12,7 +12,7 @@ from trtfarm.client.connection import Connection, segment
 from trtfarm.client.remote_rollouts import RemoteRollouts
 from trtfarm.client.requests import EngineQuery, JobQuery, Submission
 from trtfarm.client.results import Attempt, Engine, Engines, LogPage, Report, Status, Workers
-from trtfarm.errors import NotFound, Unavailable
+from trtfarm.errors import Unavailable
 from trtfarm.settings import Settings
 
 _BLOCK_BYTES = 1 << 20
@@ -133,8 +133,5 @@ def _job_path(job: str) -> str:
 
 
 def _path(ref: str) -> str:
-    if (batch_id := ids.match("batch", ref)) is not None:
-        return f"/batches/{ids.show('batch', batch_id)}"
-    if ids.match("job", ref) is None:
-        raise NotFound(f"{ref!r} is neither a batch's id nor a job's, which look like batch-3 and job-12")
-    return _job_path(ref)
+    kind, number = ids.parse_batch_or_job(ref)
+    return f"/batches/{ids.show(kind, number)}" if kind == "batch" else _job_path(ref)

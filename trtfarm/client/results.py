@@ -86,18 +86,9 @@ class Job(Result):
     finished_at: datetime | None
 
 
-class Status(Result):
-    """Some jobs. `counts` covers the whole batch or farm, whatever the filters and the limit."""
-
+class _Counted(Result):
     batch: str | None
     counts: dict[State, int]
-    jobs: list[Job]
-    next_cursor: str | None = None
-
-    @classmethod
-    def of(cls, jobs: list[Job]) -> Self:
-        """For some jobs of one batch, counting those alone."""
-        return cls(batch=jobs[0].batch, counts=Counter(job.state for job in jobs), jobs=jobs)
 
     @property
     def done(self) -> bool:
@@ -109,11 +100,21 @@ class Status(Result):
         return not any(self.counts.get(state) for state in (State.UNSUPPORTED, State.FAILED, State.CANCELLED))
 
 
-class Progress(Result):
+class Status(_Counted):
+    """Some jobs. `counts` covers the whole batch or farm, whatever the filters and the limit."""
+
+    jobs: list[Job]
+    next_cursor: str | None = None
+
+    @classmethod
+    def of(cls, jobs: list[Job]) -> Self:
+        """For some jobs of one batch, counting those alone."""
+        return cls(batch=jobs[0].batch, counts=Counter(job.state for job in jobs), jobs=jobs)
+
+
+class Progress(_Counted):
     """One step of a wait. Each job appears among the `finished` once."""
 
-    batch: str | None
-    counts: dict[State, int]
     running: list[Job]
     finished: list[Job]
     waiting: str | None = None

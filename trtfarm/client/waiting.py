@@ -112,7 +112,3 @@ class Watch:
             return None
         queued = self._backend.status(JobQuery(ref=self._ref, states=(State.QUEUED,), limit=1)).jobs
         return queued[0].waiting if queued else None
-
-
-def is_done(progress: Progress) -> bool:
-    return not any(progress.counts.get(state) for state in IN_FLIGHT)

@@ -1,18 +1,17 @@
 """The folders of a model repository. Triton may be polling it, so each change appears with one rename."""
 
-import fcntl
 import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from trtfarm import digests
 from trtfarm.errors import Damaged, FarmError
+from trtfarm.locks import locked
 from trtfarm.triton.config import Layout, lay_out
 from trtfarm.triton.model import Exported, ExportError, Model
 
@@ -36,7 +35,9 @@ def write_repository(directory: Path, models: Iterable[Model]) -> list[Exported]
     """Bring these models' folders up to date. If any of them cannot be, ExportError says why and none is touched."""
     try:
         directory.mkdir(parents=True, exist_ok=True)
-        with _locked(directory):
+        with locked(directory):
+            # Two exports take turns, so whatever is staged now was left by one that was killed.
+            shutil.rmtree(directory / _STAGING, ignore_errors=True)
             return [_apply(step, directory / _STAGING) for step in _plan_all(directory, models)]
     except OSError as error:
         raise FarmError(f"cannot write the repository {directory}: {error}") from error
@@ -139,15 +140,3 @@ def _write(path: Path, chunks: Iterable[bytes]) -> Path:
         file.flush()
         os.fsync(file.fileno())
     return path
-
-
-@contextmanager
-def _locked(directory: Path) -> Iterator[None]:
-    """Two exports take turns, so whatever is staged now was left by one that was killed."""
-    descriptor = os.open(directory, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        shutil.rmtree(directory / _STAGING, ignore_errors=True)
-        yield
-    finally:
-        os.close(descriptor)
