@@ -6,7 +6,7 @@ from typing import Literal
 
 from trtfarm.importer.ops.reductions import arg_max
 from trtfarm.importer.registry import Policy, op
-from trtfarm.importer.tensor import FLOAT, Tensor, positions, where
+from trtfarm.importer.tensor import FLOAT, Tensor, positions, regions, where
 from trtfarm.importer.tensor.elementwise import prelu
 
 
@@ -44,7 +44,8 @@ def prelu_(x: Tensor, slope: Tensor, /) -> Tensor:
 
 @op("Elu")
 def elu(x: Tensor, /, *, alpha: float = 1.0) -> Tensor:
-    return x.activation("ELU", alpha=alpha)
+    # The builder fails on a branch or a loop body that holds two ELU layers.
+    return selu(x, alpha=alpha, gamma=1.0) if regions.is_enclosed() else x.activation("ELU", alpha=alpha)
 
 
 @op("Celu", since=12)

@@ -208,3 +208,17 @@ def test_scan_of_opset_8_takes_each_sample_by_itself(direction, lengths):
 def test_a_branch_that_reads_nothing_of_its_loop():
     nodes = f"{branches('a = Neg(x)', 'b = Abs(x)', results='t')} next = Add(s, t)"
     check(model("(float[N,3] x, bool c) => (float[N,3] y)", loop("three, yes, x", nodes)), build=True)
+
+
+@pytest.mark.parametrize(
+    "region",
+    [
+        "If <then_branch = t () => (y) {{ v = Neg(x) {} }}, else_branch = e () => (z) {{ z = Neg(x) }}> (c)",
+        "Scan <num_scan_inputs = 1, body = b (float[2,3] u, float[1] i) => (y) {{ v = Neg(u) {} }}> (x, s)",
+    ],
+    ids=["branch", "loop"],
+)
+def test_a_region_with_two_elus_builds(region):
+    body = region.format("a = Elu <alpha = 0.3> (v) y = Elu(a)")
+    feeds = {"x": X - 3, "c": np.True_, "s": np.zeros((2, 1), np.float32)}
+    check(f"g (float[2,3] x, bool c, float[N,1] s) => (float[2,3] out) {{ out = {body} }}", feeds, build=True)
