@@ -15,10 +15,10 @@ test: $(READY)
 	$(BIN)/pytest -n 2 --dist worksteal
 
 $(SUITES): test-%: $(READY)
-	$(BIN)/pytest --suite $*
+	$(BIN)/pytest --suite=$*
 
 conformance: $(READY)
-	$(BIN)/pytest --suite conformance tests/conformance
+	$(BIN)/pytest --suite=conformance
 
 lint: $(READY)
 	$(BIN)/ruff format --check

@@ -1,7 +1,7 @@
 """What stopped a model, or changed its results: where, why, and what to do about it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Literal
 
@@ -85,3 +85,11 @@ def verdict(diagnostics: Iterable[Diagnostic]) -> Verdict:
     if not errors:
         return "supported"
     return "unsupported" if errors <= GAPS | LIMITS else "failed"
+
+
+def grouped(diagnostics: Iterable[Diagnostic]) -> list[list[Diagnostic]]:
+    """Errors first, with those that differ only in their node together."""
+    groups: dict[Diagnostic, list[Diagnostic]] = {}
+    for found in sorted(diagnostics, key=lambda found: found.severity):
+        groups.setdefault(replace(found, node=None), []).append(found)
+    return list(groups.values())

@@ -5,7 +5,7 @@ import logging
 from datetime import UTC, datetime
 
 from trtfarm.errors import mask
-from trtfarm.terminal import inert
+from trtfarm.text import inert
 
 
 class _Text(logging.Formatter):

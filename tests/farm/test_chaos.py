@@ -28,7 +28,16 @@ def test_every_job_is_committed_exactly_once(own_postgres, redis, tmp_path):
 
     with open_site(tmp_path, database_url=own_postgres.new_database(), broker_url=redis.url, lease_seconds=5) as site:
 
+        def supervise():
+            """As a service manager would. Only a worker that found no database as it started may have exited."""
+            for index, worker in enumerate(workers):
+                if worker.poll() is not None:
+                    assert (worker.returncode, " is ready" in worker.output()) == (2, False), worker.output()
+                    workers[index] = site.worker(wait=False)
+            return all(" is ready" in worker.output() for worker in workers)
+
         def built():
+            supervise()
             with suppress(Unavailable):
                 return site.farm.status(limit=1).counts.get("succeeded", 0)
             return 0
@@ -51,6 +60,7 @@ def test_every_job_is_committed_exactly_once(own_postgres, redis, tmp_path):
                 server.stop() if fault == "restart PostgreSQL" else server.kill()
                 server.start()
 
+        wait_for(supervise, "both workers to be ready")
         status = site.farm.wait(batch, timeout=300 + 4 * BUILDS)
         assert status.counts == {"succeeded": BUILDS}
         outcomes = Counter()
@@ -64,5 +74,4 @@ def test_every_job_is_committed_exactly_once(own_postgres, redis, tmp_path):
         print(f"attempts: {dict(outcomes)}")
         assert len({job.engine.digest for job in status.jobs}) == BUILDS
         assert not any(map(alive, children))
-        site.await_ready(*workers)
         assert [worker.stop() for worker in workers] == [0, 0]

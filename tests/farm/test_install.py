@@ -27,15 +27,14 @@ def run(*command, cwd):
 def test_an_installed_package_writes_an_engine(tmp_path, source):
     if not shutil.which("git") or not (CHECKOUT / ".git").exists():
         missing("a git checkout", "apt install git, and clone the repository")
-    uv = (sys.executable, "-m", "uv", "--quiet")
     package = f"git+{CHECKOUT.as_uri()}"
     if source == "wheel":
         run("git", "clone", "--quiet", CHECKOUT, "clone", cwd=tmp_path)
-        run(*uv, "build", "--out-dir", "dist", "clone", cwd=tmp_path)
+        run(sys.executable, "-m", "build", "--outdir", "dist", "clone", cwd=tmp_path)
         shutil.rmtree(tmp_path / "clone")
         (package,) = (tmp_path / "dist").glob("*.whl")
-    run(*uv, "venv", "--python", sys.executable, "venv", cwd=tmp_path)
-    run(*uv, "pip", "install", "--python", "venv/bin/python", package, cwd=tmp_path)
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    run("venv/bin/pip", "install", "--quiet", "--no-compile", package, cwd=tmp_path)
 
     small_model(tmp_path / "a.onnx")
     run("venv/bin/trtfarm", "convert", "a.onnx", "-o", "out", cwd=tmp_path)

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from trtfarm.errors import Blocked, FarmError, NoEngine
 from trtfarm.options import InputError
-from trtfarm.terminal import inert
+from trtfarm.text import inert
 
 INTERRUPTED = 130
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trtfarm.cli.common import Json, Platform, Toolchain, open_farm, plural, print_json, say
+from trtfarm.cli.common import Json, Platform, Toolchain, open_farm, print_json, say
 from trtfarm.cli.flags import with_build_flags
+from trtfarm.text import plural
 
 if TYPE_CHECKING:
     from trtfarm.client import Status

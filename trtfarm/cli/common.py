@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trtfarm.terminal import inert
+from trtfarm.text import inert
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -66,7 +66,3 @@ def duration(seconds: float) -> str:
 
 def when(moment: datetime | None) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else "-"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from trtfarm.cli.build import Gpu, GpuArchs, PluginFiles, SlotCount
-from trtfarm.cli.common import Json, duration, open_farm, plural, print_json, say, size, table, tell
+from trtfarm.cli.common import Json, duration, open_farm, print_json, say, size, table, tell
+from trtfarm.text import plural
 
 commands = typer.Typer()
 db = typer.Typer(help="Look after the database.", no_args_is_help=True)

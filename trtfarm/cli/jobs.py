@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trtfarm import ids
-from trtfarm.cli.common import Cursor, Json, open_farm, plural, print_json, say, tell
-from trtfarm.terminal import inert
+from trtfarm.cli.common import Cursor, Json, open_farm, print_json, say, tell
+from trtfarm.text import inert, plural
 
 if TYPE_CHECKING:
     from trtfarm.client import Status

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trtfarm.cli.common import Json, Platform, Toolchain, open_farm, plural, print_json, say, table, tell, when
+from trtfarm.cli.common import Json, Platform, Toolchain, open_farm, print_json, say, table, tell, when
 from trtfarm.options import InputError
+from trtfarm.text import plural
 
 if TYPE_CHECKING:
     from trtfarm.client import Revision

@@ -2,11 +2,12 @@
 
 import shutil
 import textwrap
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from trtfarm.cli.common import duration, plural, size, table
+from trtfarm.cli.common import duration, size, table
 from trtfarm.client import Attempt, CheckedModel, Diagnostic, Engine, Job, Report, State, Status
+from trtfarm.diagnostics import grouped
+from trtfarm.text import plural
 from trtfarm.workers.builder.protocol import TensorSpec
 
 
@@ -84,18 +85,16 @@ def tensor(spec: TensorSpec) -> str:
 
 def problems(job: Job | CheckedModel) -> Iterator[str]:
     """A model's diagnostics, with those that differ only in their node told once."""
-    groups: dict[tuple[object, ...], list[Diagnostic]] = defaultdict(list)
-    for problem in sorted(job.diagnostics, key=lambda problem: problem.severity):
-        groups[problem.severity, problem.code, problem.op, problem.message, problem.hint].append(problem)
-    errors = [group for group in groups.values() if group[0].severity == "error"]
+    groups = grouped(job.diagnostics)
+    errors = [group for group in groups if group[0].severity == "error"]
     nodes = sum(problem.node is not None for group in errors for problem in group)
     totals = ((len(errors), "problem"), (nodes, "node"), (len(groups) - len(errors), "warning"))
     told = ", ".join(plural(*total) for total in totals if total[0])
     yield f"{job.name}: {job.state}" + (f" ({told})" if told else "")
     if job.error and not errors:
         yield from ("", *(f"  {line}" for line in job.error.splitlines()))
-    width = max((len(group[0].code) for group in groups.values()), default=0) + 3
-    for group in groups.values():
+    width = max((len(group[0].code) for group in groups), default=0) + 3
+    for group in groups:
         lines = [*filter(None, [_place(group)]), *_wrapped(group[0].message, width), *_wrapped(group[0].hint, width)]
         yield ""
         yield from (f"  {'' if number else group[0].code:<{width}}{line}" for number, line in enumerate(lines))

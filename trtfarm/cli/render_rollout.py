@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from trtfarm.cli.common import duration, plural, size, table, when
+from trtfarm.cli.common import duration, size, table, when
 from trtfarm.client import Change, Event, Rollout, RolloutSummary, RolloutVerdict
+from trtfarm.text import plural
 
 T = TypeVar("T")
 

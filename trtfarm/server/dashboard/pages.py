@@ -1,7 +1,6 @@
 """The pages about the fleet, batches, jobs, operators and engines."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Request, Response
@@ -12,7 +11,7 @@ from trtfarm import ids
 from trtfarm.client.requests import EngineQuery, JobQuery
 from trtfarm.client.results import LogPage, ServedEngine
 from trtfarm.db import overview, targets
-from trtfarm.diagnostics import Diagnostic
+from trtfarm.diagnostics import grouped
 from trtfarm.errors import NotFound
 from trtfarm.server import batches, downloads
 from trtfarm.server.access import OWN_FORM, SUBMIT, Farm
@@ -130,11 +129,3 @@ async def asset(name: str) -> Response:
         raise NotFound("there is nothing at this address")
     kind = "text/css" if name.endswith(".css") else "text/javascript"
     return Response(ASSETS[name], headers={"Cache-Control": "private, max-age=86400"}, media_type=kind)
-
-
-def grouped(diagnostics: Iterable[Diagnostic]) -> list[list[Diagnostic]]:
-    """Errors first, with those that differ only in their node together."""
-    groups = defaultdict(list)
-    for found in sorted(diagnostics, key=lambda found: found.severity):
-        groups[found.severity, found.code, found.op, found.message, found.hint].append(found)
-    return list(groups.values())

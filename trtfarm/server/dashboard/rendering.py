@@ -17,7 +17,7 @@ from markupsafe import Markup, escape
 from trtfarm import __version__, digests
 from trtfarm.roles import Role
 from trtfarm.states import State
-from trtfarm.terminal import inert
+from trtfarm.text import inert, plural
 
 _HERE = Path(__file__).parent
 ASSETS = {name: (_HERE / "static" / name).read_bytes() for name in ("style.css", "live.js")}
@@ -58,10 +58,6 @@ def _ago(time: datetime) -> Markup:
     )
 
 
-def _plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _ticks(text: str) -> Markup:
     """Messages put commands between backticks."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(inert(text, lines=True)))))
@@ -87,7 +83,7 @@ _templates.filters.update(
     json=json.dumps,
     ticks=_ticks,
     number="{:,}".format,
-    plural=_plural,
+    plural=plural,
     size=lambda count: do_filesizeformat(count, binary=True).replace("Bytes", "B"),
 )
 _templates.globals.update(

@@ -1,4 +1,4 @@
-"""Text from a model or a user, made safe to print."""
+"""Text for people to read, in a terminal or on a page."""
 
 import re
 
@@ -9,3 +9,7 @@ def inert(text: str, *, lines: bool = False) -> str:
     """Spell out each character that a terminal would act on. With `lines`, line ends and tabs stay."""
     kept = "\n\t" if lines else ""
     return _ACTIVE.sub(lambda match: match[0] if match[0] in kept else ascii(match[0])[1:-1], text)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
