@@ -21,6 +21,7 @@ from trtfarm.workers import memory
 from trtfarm.workers.attempt import Attempt, Host
 from trtfarm.workers.cache import Workspace
 from trtfarm.workers.consumer import Consumer
+from trtfarm.workers.nearby import Nearby
 from trtfarm.workers.slots import Slot, Slots
 from trtfarm.workers.windows import OwnWindow, SharedWindow
 
@@ -37,10 +38,18 @@ class Worker:
     With a `batch_id` it is private: it builds that batch alone, on an in-memory queue, and offers nothing.
     """
 
-    def __init__(self, database: Database, settings: Settings, slots: Slots, batch_id: int | None = None) -> None:
+    def __init__(
+        self,
+        database: Database,
+        settings: Settings,
+        slots: Slots,
+        batch_id: int | None = None,
+        nearby: Nearby | None = None,
+    ) -> None:
         self.error: FarmError | None = None  # Why it cannot go on.
         self.progressed = threading.Event()  # Set whenever an attempt ends.
         self._database, self._settings, self._slots, self._batch_id = database, settings, slots, batch_id
+        self._nearby = nearby
         self._targets = {target.queue: target for target in self._offers()}
         self._attempts: dict[leases.Lease, Attempt] = {}
         self._state = "active"
@@ -58,7 +67,9 @@ class Worker:
             stack.callback(workspace.close)
             usable = memory.usable()
             limits = memory.Budget(usable), settings.memory_limit or usable
-            self._host = Host(socket.gethostname(), self._database, settings, info, self._slots, workspace, *limits)
+            self._host = Host(
+                socket.gethostname(), self._database, settings, info, self._slots, workspace, *limits, self._nearby
+            )
             self._window = OwnWindow(self._database, url, self._batch_id) if own else SharedWindow(self._database, url)
             with self._database.write() as conn:
                 self.id = fleet.register(conn, self._registration(), self._offers(), settings.lease_seconds)

@@ -6,15 +6,18 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
+import onnx
 import psutil
 import pytest
 
 from tests.farms import small_model, small_models, unsupported_model, write_model
 from tests.servers import wait_for
 from trtfarm import digests
-from trtfarm.client import FarmError, InputError
+from trtfarm.client import FarmError, InputError, intake
+from trtfarm.db import blobs
 
 THREE_UNKNOWN = """
 g (float[2] x, bool c) => (float[2] y, float[2] z) {
@@ -50,6 +53,43 @@ def test_convert_writes_engines_and_a_second_run_builds_nothing(site, tmp_path):
     assert list((tmp_path / "home" / "work").iterdir()) == []
     assert "the engine is that of job-" in site.farm.logs("job-4")
     assert "The engine is blake3:" in site.run("logs", "job-1", "--follow").stdout
+
+
+def test_large_engines_reach_every_file_that_needs_them(site, tmp_path):
+    for name in "ab":
+        small_model(tmp_path / "models" / f"{name}.onnx", width=1100)
+    jobs = site.farm.convert(tmp_path / "models", output=tmp_path / "out").jobs
+    assert jobs[0].engine.bytes > blobs.CHUNK_BYTES
+    assert [digests.of_file(tmp_path / "out" / f"{name}.plan") for name in "ab"] == [jobs[0].engine.digest] * 2
+    assert site.farm.doctor(deep=True).ok
+
+
+def test_a_large_engine_takes_the_group_that_its_folder_hands_down(site, tmp_path):
+    groups = {1} if os.geteuid() == 0 else set(os.getgroups()) - {os.getegid()}
+    if not groups:
+        pytest.skip("needs a user who is in a second group")
+    (out := tmp_path / "out").mkdir()
+    os.chown(out, -1, min(groups))
+    out.chmod(0o2775)
+    site.farm.convert(small_model(tmp_path / "a.onnx", width=1100), output=out)
+    assert (out / "a.plan").stat().st_gid == min(groups)
+
+
+@pytest.mark.parametrize("change", [lambda path: small_model(path, width=6), Path.unlink], ids=["replaced", "deleted"])
+def test_the_model_that_was_stored_is_built_whatever_becomes_of_its_file(site, tmp_path, monkeypatch, change):
+    model, add = small_model(tmp_path / "a.onnx", width=4), intake.add
+    monkeypatch.setattr(intake, "add", lambda *arguments: (add(*arguments), change(model)))
+    (job,) = site.farm.convert(model).jobs
+    assert list(job.engine.inputs[0].shape) == [2, 4]
+
+
+def test_linked_external_data_is_verified_as_a_copy_is(site, tmp_path):
+    model = small_model(tmp_path / "models" / "a.onnx", width=64)
+    onnx.save(onnx.load(model), model, save_as_external_data=True, location="weights")
+    weights = model.with_name("weights")
+    weights.symlink_to(weights.rename(tmp_path / "elsewhere"))
+    (job,) = site.farm.convert(model, verify=True).jobs
+    assert job.engine.verified != "no"
 
 
 def test_three_unknown_operators_get_three_diagnostics(site, tmp_path):

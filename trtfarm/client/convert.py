@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING
 from trtfarm import ids, toolchain
 from trtfarm.client import downloads, intake, uploads, waiting
 from trtfarm.client.direct import Direct
-from trtfarm.client.requests import JobQuery
+from trtfarm.client.requests import JobQuery, SubmittedModel
 from trtfarm.client.results import Job, Progress, Status
 from trtfarm.client.users import local_user
-from trtfarm.db import control, submit, targets
+from trtfarm.db import control, recipes, submit, targets
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.errors import Damaged, FarmError
 from trtfarm.sources import ModelSpec
 from trtfarm.workers.builder.protocol import PORTABLE
+from trtfarm.workers.nearby import Nearby, Original
 from trtfarm.workers.slots import Slots
 
 if TYPE_CHECKING:
@@ -37,7 +38,8 @@ class Conversion:
         self._direct, self._specs, self._output = direct, specs, output
         self._make_slots, self._on_progress = make_slots, on_progress
         self._several = {spec.name for spec in specs if len(spec.gpu_archs) > 1}
-        self._stack = ExitStack()
+        self._paths = {spec.name: spec.path for spec in specs}
+        self._stack, self._nearby = ExitStack(), Nearby(wants_engines=output is not None)
         self._slots: Slots | None = None
         self._worker: Worker | None = None
         self.met_damage = False
@@ -63,6 +65,8 @@ class Conversion:
     def _build(self, batch_id: int, choose: intake.Chooser) -> None:
         watch = waiting.Watch(self._direct, ids.show("batch", batch_id))
         for group in uploads.store(self._direct, self._specs, on_new=self._warm_up):
+            for model in group:
+                self._offer_original(model)
             with self._direct.database.write() as conn:
                 intake.add(conn, batch_id, group, choose)
             # Until a build process is warm, waiting for it would only hold up the storing of the next group.
@@ -72,6 +76,13 @@ class Conversion:
             assert self._worker is not None
             self._worker.progressed.wait(0.25)
             self._worker.progressed.clear()
+
+    def _offer_original(self, model: SubmittedModel) -> None:
+        path = self._paths[model.name]
+        main = path.parent.resolve() / path.name
+        files = {main if at == model.main_file else main.parent / at: digest for at, digest in model.files.items()}
+        if files and main.suffix == Path(model.main_file).suffix:
+            self._nearby.originals[recipes.Model(model.main_file, model.files).digest] = Original(main, files)
 
     def _step(self, batch_id: int, watch: waiting.Watch) -> bool:
         progress = waiting.patiently(watch.look)
@@ -94,7 +105,8 @@ class Conversion:
         slots.assign(sorted(self._gpu_archs))
         if (loaded := slots.describe().name) != self._toolchain:
             raise FarmError(f"the package of {self._toolchain} loads {loaded}. Install TensorRT again")
-        self._worker = self._stack.enter_context(Worker(self._direct.database, self._direct.settings, slots, batch_id))
+        worker = Worker(self._direct.database, self._direct.settings, slots, batch_id, self._nearby)
+        self._worker = self._stack.enter_context(worker)
 
     def _warm_up(self) -> Slots:
         if self._slots is None:
@@ -145,7 +157,11 @@ class Conversion:
 
     def _write(self, job: Job) -> None:
         if job.engine is not None and self._output is not None:
+            path = self._output / self._file(job.name, job.gpu_arch)
+            spare = self._nearby.engines.pop(job.engine.digest, None)
             try:
-                downloads.save(self._direct, job.engine, self._output / self._file(job.name, job.gpu_arch))
+                downloads.save(self._direct, job.engine, path, spare)
             except Damaged:
                 self.met_damage = True
+            if spare:
+                spare.unlink(missing_ok=True)

@@ -1,6 +1,8 @@
 """Writing an engine to a file, whole or not at all."""
 
+import os
 import secrets
+import stat
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,17 +14,27 @@ from trtfarm.client.results import Engine
 from trtfarm.errors import Damaged, FarmError
 
 
-def save(backend: Backend, engine: Engine, path: Path) -> None:
-    """A file that already holds this engine is left as it is."""
+def save(backend: Backend, engine: Engine, path: Path, spare: Path | None = None) -> None:
+    """A file that already holds this engine is left as it is. A `spare` copy is moved there, where it can be."""
     try:
         if path.is_file() and path.stat().st_size == engine.bytes and digests.of_file(path) == engine.digest:
             return
         if path.exists() and not path.is_file():
             raise FarmError(f"cannot write the engine to {path}, which is not a plain file")
         path.parent.mkdir(parents=True, exist_ok=True)
-        _write(backend, engine, path)
+        if not (spare and _move(spare, path)):
+            _write(backend, engine, path)
     except OSError as error:
         raise FarmError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _move(spare: Path, path: Path) -> bool:
+    with suppress(OSError):
+        # A moved file would not inherit a group, an ACL or a label that the folder hands down.
+        if not (path.parent.stat().st_mode & stat.S_ISGID or os.listxattr(path.parent)):
+            spare.replace(path)
+            return True
+    return False
 
 
 def _write(backend: Backend, engine: Engine, path: Path) -> None:
