@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tests.importer.harness import check, check_node, node_model, random_array, reference_outputs, refusal
@@ -33,6 +33,7 @@ def arrays(*shapes):
     dynamic=st.sampled_from([(), (0, 2), (0, 1, 2, 3)]),
 )
 def test_attention_matches_the_reference(tokens, shared, width, mask, cache, attributes, dynamic):
+    assume(not ("softcap" in attributes and attributes.get("qk_matmul_output_mode") == 0))
     queries, keys = tokens
     pasts = [(2, shared, 3, 4), (2, shared, 3, width)] if cache == "past" else [None, None]
     inputs = arrays((2, 4, queries, 4), (2, shared, keys, 4), (2, shared, keys, width), None, *pasts)
@@ -42,6 +43,11 @@ def test_attention_matches_the_reference(tokens, shared, width, mask, cache, att
     varying = dict.fromkeys(range(6), dynamic)
     model, feeds = node_model("Attention", inputs, opset=25, outputs=outputs, dynamic=varying, **attributes)
     check(model, feeds, reference_outputs(model, feeds))
+
+
+def test_raw_scores_come_before_the_softcap():
+    """As the specification says and ONNX Runtime does. ONNX's reference caps them."""
+    check_node("Attention", arrays(*[(2, 4, 2, 4)] * 3), outputs=4, qk_matmul_output_mode=0, softcap=1.5)
 
 
 @pytest.mark.parametrize("precision", [None, "fp16"])

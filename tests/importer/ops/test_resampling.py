@@ -91,9 +91,18 @@ def test_image_scaler_and_crop():
 @given(st.integers(1, 3), MODES, st.sampled_from(["zeros", "border", "reflection"]), st.booleans(), st.booleans())
 def test_grid_sample(rank, mode, padding, aligned, dynamic):
     inputs = [random_array((2, 2, *[3, 4, 5][:rank])), random_array((2, *[2] * rank, rank))]
+    if (mode, padding) == ("cubic", "border"):
+        inputs[1] = inputs[1].clip(-0.99, 0.99)
     options = {"mode": mode, "padding_mode": padding, "align_corners": aligned, "dynamic": dynamic}
     model, feeds = node_model("GridSample", inputs, **options)
     check(model, feeds, reference_outputs(model, feeds), atol=1e-4)
+
+
+@pytest.mark.parametrize("aligned", [False, True])
+def test_a_cubic_sample_past_the_border_clamps_its_taps(aligned):
+    """So does ONNX Runtime. ONNX's reference clamps the point itself."""
+    inputs = [random_array((2, 2, 3, 4)), random_array((2, 4, 4, 2))]
+    check_node("GridSample", inputs, mode="cubic", padding_mode="border", align_corners=aligned, atol=1e-4)
 
 
 @pytest.mark.parametrize("size", ["n,2,h,w", "n,2,d,h,w"])
