@@ -91,6 +91,8 @@ def dump_postgresql(server, url):
 
 def main():
     target = FOLDER / versions.known()[-1]
+    if target.exists():
+        raise SystemExit(f"Schema {target.name} has its samples already, and a released sample is never rewritten.")
     target.mkdir()
     with (
         TemporaryDirectory() as name,
