@@ -123,12 +123,13 @@ def test_a_hanging_builder_is_stopped_at_its_deadline(fleet, tmp_path):
 
 
 def test_a_build_past_its_memory_cap_fails_alone(fleet, tmp_path):
-    fleet.worker(env={"TRTFARM_MEMORY_LIMIT": "400MiB"})
-    small_model(tmp_path / "models" / "large.onnx", width=6000)
+    """Memory is sampled, so the large model must stay far above the cap for most of its build."""
+    fleet.worker(env={"TRTFARM_MEMORY_LIMIT": "320MiB"})
+    small_model(tmp_path / "models" / "large.onnx", width=10_000)
     small_model(tmp_path / "models" / "small.onnx")
     large, small = fleet.farm.submit(tmp_path / "models", wait=True).jobs
     assert (large.state, large.failure, large.attempts, small.state) == ("failed", "memory", 3, "succeeded")
-    assert "400 MiB" in large.error
+    assert "320 MiB" in large.error
 
 
 def test_a_failed_gpu_leaves_service_and_its_job_goes_back(site, monkeypatch):
