@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -45,7 +45,7 @@ class Host:
     workspace: Workspace
     budget: memory.Budget
     memory_limit: int
-    nearby: Nearby | None
+    nearby: Nearby
 
 
 class Attempt:
@@ -111,7 +111,8 @@ class Attempt:
             request = replace(
                 request, timing_caches=self._timings(parts, scratch), new_timing_cache=scratch / "timings"
             )
-        with self._model() as model:
+        digest, size = self._claim.model_digest, self._claim.model_bytes
+        with self._host.nearby.model(digest) or self._host.workspace.model(digest, size) as model:
             result = self._slot.process.run(
                 replace(request, model=model),
                 timeout=options.timeout or self._host.settings.build_timeout,
@@ -126,10 +127,6 @@ class Attempt:
                 with self._database.write() as conn:
                     fleet.replace_timing_caches(conn, timing_key, parts, stored.digest)
         return result
-
-    def _model(self) -> AbstractContextManager[Path]:
-        digest, nearby = self._claim.model_digest, self._host.nearby
-        return (nearby and nearby.model(digest)) or self._host.workspace.model(digest, self._claim.model_bytes)
 
     def _timing_key(self, options: BuildOptions) -> str:
         """Timings hold for one model of GPU, one TensorRT and one set of builder flags."""
@@ -173,8 +170,7 @@ class Attempt:
         small = file.read_bytes() if file.stat().st_size <= blobs.CHUNK_BYTES else None
         if small is None:
             blob = self._persist(lambda: blobs.put_file(self._database, file, verify=self._claim.force))
-            if self._host.nearby:
-                self._host.nearby.keep_engine(blob.digest, file, self._host.workspace.root)
+            self._host.nearby.keep_engine(blob.digest, file, self._host.workspace.root)
         else:
             blob = blobs.Blob(digests.of_bytes(small), len(small))
         engine = {

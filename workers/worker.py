@@ -49,7 +49,7 @@ class Worker:
         self.error: FarmError | None = None  # Why it cannot go on.
         self.progressed = threading.Event()  # Set whenever an attempt ends.
         self._database, self._settings, self._slots, self._batch_id = database, settings, slots, batch_id
-        self._nearby = nearby
+        self._nearby = nearby or Nearby(wants_engines=False)
         self._targets = {target.queue: target for target in self._offers()}
         self._attempts: dict[leases.Lease, Attempt] = {}
         self._state = "active"
