@@ -33,6 +33,7 @@ def arrays(*shapes):
     dynamic=st.sampled_from([(), (0, 2), (0, 1, 2, 3)]),
 )
 def test_attention_matches_the_reference(tokens, shared, width, mask, cache, attributes, dynamic):
+    # ONNX's reference departs from the specification here. The next test covers it.
     assume(not ("softcap" in attributes and attributes.get("qk_matmul_output_mode") == 0))
     queries, keys = tokens
     pasts = [(2, shared, 3, 4), (2, shared, 3, width)] if cache == "past" else [None, None]

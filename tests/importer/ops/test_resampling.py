@@ -91,7 +91,7 @@ def test_image_scaler_and_crop():
 @given(st.integers(1, 3), MODES, st.sampled_from(["zeros", "border", "reflection"]), st.booleans(), st.booleans())
 def test_grid_sample(rank, mode, padding, aligned, dynamic):
     inputs = [random_array((2, 2, *[3, 4, 5][:rank])), random_array((2, *[2] * rank, rank))]
-    if (mode, padding) == ("cubic", "border"):
+    if (mode, padding) == ("cubic", "border"):  # Past the border, the references differ: see the next test.
         inputs[1] = inputs[1].clip(-0.99, 0.99)
     options = {"mode": mode, "padding_mode": padding, "align_corners": aligned, "dynamic": dynamic}
     model, feeds = node_model("GridSample", inputs, **options)
