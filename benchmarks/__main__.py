@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from trtfarm import toolchain
+from trtfarm.core import toolchains
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 # The page lists the benchmarks, by a pair of marks round each one's section.
@@ -27,7 +27,7 @@ def measure(name: str, rounds: int) -> str:
     machine = (
         f"{rounds} rounds on {len(os.sched_getaffinity(0))} {platform.machine()} cores with "
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB, Python {platform.python_version()} and "
-        f"{toolchain.installed_name(None)}."
+        f"{toolchains.installed_name(None)}."
     )
     return "\n".join([f"<!-- {name} -->", inspect.getdoc(module) or "", "", *lines, "", machine, f"<!-- /{name} -->"])
 

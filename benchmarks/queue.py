@@ -22,9 +22,9 @@ import psutil
 from benchmarks.measure import Figure, command, timed
 from tests.farms import small_model, small_models
 from tests.servers import Postgres, Redis, wait_for
-from trtfarm import digests
 from trtfarm.client import Farm, State
 from trtfarm.client.requests import Submission, SubmittedModel
+from trtfarm.core import digests
 from trtfarm.db import blobs, submit
 from trtfarm.db.targets import Fleet
 from trtfarm.options import BuildOptions

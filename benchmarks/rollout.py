@@ -13,9 +13,9 @@ from sqlalchemy import literal, select
 from benchmarks.measure import Figure, timed
 from tests.db.ledger import NEW, OLD, Ledger
 from tests.servers import Postgres
-from trtfarm import digests
 from trtfarm.client import Farm
 from trtfarm.client.requests import SubmittedModel
+from trtfarm.core import digests
 from trtfarm.db import blobs, settle
 from trtfarm.db.schema.engines import engines
 from trtfarm.db.schema.jobs import jobs

@@ -16,10 +16,10 @@ from blake3 import blake3
 from benchmarks.measure import Figure, timed
 from tests.farms import open_site, small_model, write_model
 from tests.server.served import start_server
-from trtfarm import digests
 from trtfarm.client import Farm
 from trtfarm.client.remote import Remote
-from trtfarm.settings import Settings
+from trtfarm.core import digests
+from trtfarm.core.settings import Settings
 
 WIDTH = 16384
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from blake3 import blake3
 from sqlalchemy import Connection, Executable, Insert, bindparam, delete, select, update
 
-from trtfarm import digests
+from trtfarm.core import digests
+from trtfarm.core.errors import Conflict, Damaged, NotFound
 from trtfarm.db.database import Database
 from trtfarm.db.schema.blobs import BlobState, blobs, chunks
 from trtfarm.db.sql import now, pieces, upsert_replacing
-from trtfarm.errors import Conflict, Damaged, NotFound
 
 CHUNK_BYTES = 4 << 20
 

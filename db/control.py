@@ -2,10 +2,10 @@
 
 from sqlalchemy import ColumnElement, Connection, delete, update
 
+from trtfarm.core.states import IN_FLIGHT, State
 from trtfarm.db import leases, settle
 from trtfarm.db.schema.jobs import QUEUED, diagnostics, jobs
 from trtfarm.db.sql import now, pieces
-from trtfarm.states import IN_FLIGHT, State
 
 
 def cancel(conn: Connection, *which: ColumnElement[bool]) -> list[int]:

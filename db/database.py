@@ -10,8 +10,8 @@ from typing import Any, Self
 import sqlalchemy
 from sqlalchemy import URL, Connection, Engine, event, exc
 
-from trtfarm.errors import FarmError, StorageFull, Unavailable
-from trtfarm.locks import locked
+from trtfarm.core.errors import FarmError, StorageFull, Unavailable
+from trtfarm.core.locks import locked
 
 _SQLITE_PRAGMAS = (
     "page_size = 65536",  # Large pages write blobs more than twice as fast. It must come before WAL.

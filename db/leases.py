@@ -6,14 +6,14 @@ from typing import Any
 
 from sqlalchemy import Connection, and_, bindparam, exc, select, update
 
+from trtfarm.core.diagnostics import Diagnostic
+from trtfarm.core.states import Failure, State
 from trtfarm.db import dispatch, settle
 from trtfarm.db.database import Database
 from trtfarm.db.schema.engines import engines
 from trtfarm.db.schema.jobs import QUEUED, RUNNING, attempts, diagnostics, jobs, logs
 from trtfarm.db.schema.recipes import models, recipes
 from trtfarm.db.sql import AnyRow, now
-from trtfarm.diagnostics import Diagnostic
-from trtfarm.states import Failure, State
 
 MAX_CRASHES = 3
 MAX_LOSSES = 10

@@ -7,13 +7,13 @@ from itertools import accumulate
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select, text
 
+from trtfarm.core.states import State
 from trtfarm.db.schema.engines import engines
 from trtfarm.db.schema.fleet import offers, workers
 from trtfarm.db.schema.jobs import QUEUED, RUNNING, batches, jobs
 from trtfarm.db.schema.rollouts import rollouts
 from trtfarm.db.sql import AnyRow, now
 from trtfarm.db.targets import LIVE
-from trtfarm.states import State
 
 STEPS = 60
 

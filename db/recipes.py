@@ -7,11 +7,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Update, bindparam, case, or_, select, update
 
-from trtfarm import digests
+from trtfarm.core import digests
+from trtfarm.core.errors import Conflict
 from trtfarm.db.schema.blobs import BlobState, blobs
 from trtfarm.db.schema.recipes import model_files, models, names, recipe_files, recipes
 from trtfarm.db.sql import pieces, upsert
-from trtfarm.errors import Conflict
 from trtfarm.options import BuildOptions
 
 _MODEL_FILES = (

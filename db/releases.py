@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, and_, func, select, update
 
+from trtfarm.core.errors import Conflict, NoEngine, NotFound
 from trtfarm.db import queries, submit
 from trtfarm.db import recipes as recipe_store
 from trtfarm.db.schema.blobs import BlobState, blobs
@@ -12,7 +13,6 @@ from trtfarm.db.schema.recipes import names, recipes
 from trtfarm.db.schema.rollouts import events
 from trtfarm.db.sql import AnyRow, now
 from trtfarm.db.targets import Fleet
-from trtfarm.errors import Conflict, NoEngine, NotFound
 from trtfarm.options import BuildOptions
 
 # Each recipe's builds, with the engine that stands for each.

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Connection, Executable, Select, and_, bindparam, or_, select, update
 
+from trtfarm.core.states import State
 from trtfarm.db import recipes as recipe_store
 from trtfarm.db.schema.blobs import BlobState, blobs
 from trtfarm.db.schema.engines import builds, engines
 from trtfarm.db.schema.jobs import QUEUED, jobs
 from trtfarm.db.schema.recipes import names, recipes
 from trtfarm.db.sql import AnyRow, now, pieces, upsert_replacing
-from trtfarm.states import State
 
 
 def answering_engine() -> Select[int]:

@@ -8,16 +8,16 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select, update
 
-from trtfarm import digests
+from trtfarm.core import digests
+from trtfarm.core.diagnostics import Diagnostic
+from trtfarm.core.errors import Conflict, FarmError
+from trtfarm.core.states import Failure, State
 from trtfarm.db import dispatch, settle
 from trtfarm.db.schema.jobs import QUEUED, batches, diagnostics, jobs
 from trtfarm.db.schema.recipes import recipes
 from trtfarm.db.sql import AnyRow, now, pieces, upsert
 from trtfarm.db.targets import Fleet, Target
-from trtfarm.diagnostics import Diagnostic
-from trtfarm.errors import Conflict, FarmError
 from trtfarm.options import BuildOptions
-from trtfarm.states import Failure, State
 
 DEFAULT_PRIORITY = 5
 

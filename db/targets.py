@@ -8,11 +8,11 @@ from typing import Self
 
 from sqlalchemy import Connection, and_, select
 
-from trtfarm import digests
+from trtfarm.core import digests
+from trtfarm.core.errors import Conflict
+from trtfarm.core.toolchains import matches, select_toolchain
 from trtfarm.db.schema.fleet import offers, platforms, workers
 from trtfarm.db.sql import now
-from trtfarm.errors import Conflict
-from trtfarm.toolchain import matches, select_toolchain
 
 LIVE = and_(workers.c.state == "active", workers.c.expires_at > now())
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from trtfarm import digests
+from trtfarm.core import digests
+from trtfarm.core.errors import Conflict, NotFound
+from trtfarm.core.roles import Role
 from trtfarm.db.schema.tokens import sessions, tokens
 from trtfarm.db.sql import AnyRow, now, upsert
-from trtfarm.errors import Conflict, NotFound
-from trtfarm.roles import Role
 
 # It lets a secret scanner recognise a token that has leaked.
 PREFIX = "trtfarm_"

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Column, Connection, MetaData, String, Table, func, inspect, select
 
 from trtfarm import __version__
+from trtfarm.core.errors import FarmError
 from trtfarm.db import schema
 from trtfarm.db.database import Database
-from trtfarm.errors import FarmError
 
 if TYPE_CHECKING:
     from alembic.config import Config

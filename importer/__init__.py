@@ -8,7 +8,7 @@ What `__all__` names is public, and so is `trtfarm.importer.backend`. The other 
 
 from typing import TYPE_CHECKING, Any
 
-from trtfarm.diagnostics import Diagnostic
+from trtfarm.core.diagnostics import Diagnostic
 
 if TYPE_CHECKING:
     from trtfarm.importer.model import ImportResult, import_model

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from onnx import helper
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
-from trtfarm.diagnostics import Diagnostic
+from trtfarm.core.diagnostics import Diagnostic
 from trtfarm.importer import import_model
 from trtfarm.importer.evaluator import evaluate
 from trtfarm.importer.tensorrt import Logger, trt
@@ -138,7 +138,7 @@ def _output(name: str, kind: onnx.TypeProto, results: Mapping[str, NDArray[Any]]
 
 def _runner() -> Any:
     """Imported late, because it loads CUDA's bindings."""
-    from trtfarm.importer import runner
+    from trtfarm.importer.runtime import runner
 
     return runner
 

@@ -8,8 +8,8 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from trtfarm.diagnostics import Code, ModelError
-from trtfarm.importer import limits, wire
+from trtfarm.core.diagnostics import Code, ModelError
+from trtfarm.importer import limits, protobuf
 
 ONNX_TEXT_SUFFIXES = (".onnxtxt", ".onnxtext")
 TEXT_SUFFIXES = (*ONNX_TEXT_SUFFIXES, ".txtpb", ".textproto", ".prototxt", ".pbtxt")
@@ -32,11 +32,11 @@ def external_files(path: str | os.PathLike[str]) -> list[str]:
         data = parse_text(data, path).SerializeToString()
     try:
         return check_files(data, path.parent)
-    except wire.WireError:
+    except protobuf.WireError:
         return []
 
 
-def check_files(data: wire.Buffer, folder: Path) -> list[str]:
+def check_files(data: protobuf.Buffer, folder: Path) -> list[str]:
     """Every file that a binary model names, whether or not its graph uses the tensor."""
     if len(data) <= _WINDOW and not _mentions_location(data):
         return []
@@ -45,7 +45,7 @@ def check_files(data: wire.Buffer, folder: Path) -> list[str]:
     return locations
 
 
-def map_model(path: Path) -> wire.Buffer:
+def map_model(path: Path) -> protobuf.Buffer:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -100,7 +100,7 @@ def refuse_lfs_pointer(head: bytes, subject: str, code: Code) -> None:
         raise ModelError(code, message, "Run `git lfs pull` in its repository.")
 
 
-def _mentions_location(data: wire.Buffer) -> bool:
+def _mentions_location(data: protobuf.Buffer) -> bool:
     for start in range(0, len(data), _WINDOW):
         if data.find(b"location", start, start + _WINDOW + len(b"location")) >= 0:
             return True
@@ -108,12 +108,12 @@ def _mentions_location(data: wire.Buffer) -> bool:
     return False
 
 
-def _locations(data: wire.Buffer) -> Iterator[str]:
+def _locations(data: protobuf.Buffer) -> Iterator[str]:
     released = 0
 
     def search(kind: str, start: int, end: int, depth: int) -> Iterator[str]:
         nonlocal released
-        for field, child in wire.children(data, kind, start, end, depth):
+        for field, child in protobuf.children(data, kind, start, end, depth):
             if field.start - released > _WINDOW:
                 released = field.start
                 _release(data)
@@ -127,15 +127,15 @@ def _locations(data: wire.Buffer) -> Iterator[str]:
     return search("model", 0, len(data), 0)
 
 
-def _tensor_location(data: wire.Buffer, tensor: wire.Field) -> str | None:
+def _tensor_location(data: protobuf.Buffer, tensor: protobuf.Field) -> str | None:
     location, external, inline = "", False, False
-    for field in wire.fields(data, tensor.start, tensor.end):
+    for field in protobuf.fields(data, tensor.start, tensor.end):
         if field.number == 9:  # raw_data
             inline = field.end > field.start
         elif field.number == 14:  # data_location
-            external = wire.read_varint(data, field.start, field.end)[0] == 1
+            external = protobuf.read_varint(data, field.start, field.end)[0] == 1
         elif field.number == 13 and field.end - field.start < 1 << 16:  # external_data
-            entry = {part.number: data[part.start : part.end] for part in wire.fields(data, field.start, field.end)}
+            entry = {part.number: data[part.start : part.end] for part in protobuf.fields(data, field.start, field.end)}
             if entry.get(1) == b"location":
                 location = entry.get(2, b"").decode(errors="replace")
     if not external:
@@ -145,7 +145,7 @@ def _tensor_location(data: wire.Buffer, tensor: wire.Field) -> str | None:
     return None if inline else location
 
 
-def _release(data: wire.Buffer) -> None:
+def _release(data: protobuf.Buffer) -> None:
     """Pages that were read count towards this process's memory until they are given back."""
     if isinstance(data, mmap.mmap):
         data.madvise(mmap.MADV_DONTNEED)

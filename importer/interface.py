@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import onnx_ir as ir
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Refusal, Unsupported
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Refusal, Unsupported
 from trtfarm.importer.signature import Empty, Stacked, Value
 from trtfarm.importer.tensor import INT32, INT64, Tensor, boundary, warn
 

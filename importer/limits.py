@@ -1,6 +1,6 @@
 """How large a model may be. Each limit lies well above real use, and a model past one is refused at once."""
 
-from trtfarm.diagnostics import Code, ModelError
+from trtfarm.core.diagnostics import Code, ModelError
 
 MAX_MODEL_BYTES = 256 << 30  # the model file and its external data together
 MAX_TEXT_BYTES = 256 << 20  # a model in one of the text forms

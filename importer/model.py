@@ -10,12 +10,12 @@ from typing import Any
 import onnx
 import onnx_ir as ir
 
-from trtfarm.diagnostics import Code, Diagnostic, ModelError, verdict
+from trtfarm.core.diagnostics import Code, Diagnostic, ModelError, verdict
 from trtfarm.importer import interface, ops, schemas  # noqa: F401 (`ops` registers the operators)
-from trtfarm.importer.errors import Refusal
 from trtfarm.importer.interface import DeclaredShapes, Shapes
 from trtfarm.importer.loading import load_model
 from trtfarm.importer.precision import TYPES, Precision
+from trtfarm.importer.refusals import Refusal
 from trtfarm.importer.tensor import Tensor, warn
 from trtfarm.importer.tensor.network import Network, Site
 from trtfarm.importer.tensorrt import trt

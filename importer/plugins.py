@@ -7,9 +7,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import onnx_ir as ir
 
-from trtfarm.diagnostics import Code
+from trtfarm.core.diagnostics import Code
 from trtfarm.importer import schemas
-from trtfarm.importer.errors import Refusal, Unsupported
+from trtfarm.importer.refusals import Refusal, Unsupported
 from trtfarm.importer.registry import Operator
 from trtfarm.importer.signature import invalid_attribute
 from trtfarm.importer.tensor import Array, Tensor, dtypes, values

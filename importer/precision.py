@@ -12,8 +12,8 @@ from fnmatch import fnmatchcase
 import numpy as np
 from onnx_ir import DataType
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Refusal
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Refusal
 from trtfarm.importer.registry import Policy
 from trtfarm.importer.tensor import BFLOAT16, FLOAT, FLOAT16, Array, Tensor, dtypes, warn
 from trtfarm.importer.tensor.values import compact

@@ -7,7 +7,7 @@ import onnx
 import onnx_ir as ir
 from onnx.defs import OpSchema
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.signature import Value
 from trtfarm.importer.tensor import Tensor
 

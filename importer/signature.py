@@ -12,8 +12,8 @@ from typing import Annotated, Any, Literal, Protocol, TypeAlias, TypeVar, Union,
 import onnx_ir as ir
 from onnx_ir import AttributeType, DataType
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Invalid, Unsupported
 from trtfarm.importer.tensor import Array, Size, Tensor
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from trtfarm.toolchain import MODULES, selected_module
+from trtfarm.core.toolchains import MODULES, selected_module
 
 # A caller that hands us a network has already chosen.
 _loaded = [name for name in MODULES.values() if name in sys.modules]

@@ -8,10 +8,10 @@ from typing import Any
 
 import onnx_ir as ir
 
-from trtfarm.diagnostics import Code, Diagnostic
-from trtfarm.importer import dispatch, schemas
-from trtfarm.importer.errors import Incomplete, Invalid, Refusal, Rejected
+from trtfarm.core.diagnostics import Code, Diagnostic
+from trtfarm.importer import lookup, schemas
 from trtfarm.importer.precision import Precision
+from trtfarm.importer.refusals import Incomplete, Invalid, Refusal, Rejected
 from trtfarm.importer.registry import Operator, Policy
 from trtfarm.importer.signature import Value
 from trtfarm.importer.tensor import FLOAT, Tensor, boundary, constant
@@ -120,7 +120,7 @@ class Walker:
         return all(value is None or self.lookup(value) is not None for value in node.inputs)
 
     def _convert(self, node: ir.Node, bodies: dict[str, Subgraph]) -> Sequence[Value | None]:
-        how = dispatch.resolve(node)
+        how = lookup.resolve(node)
         used = tuple(bool(output.uses()) or output.is_graph_output() for output in node.outputs)
         if isinstance(how, Operator):
             keywords = how.signature.bind_attributes(node.attributes, used) | bodies
@@ -176,7 +176,7 @@ class Walker:
         graph = schemas.expand(node, schema, inputs)
         if graph is None:
             schemas.infer_outputs(node, inputs)
-            raise dispatch.unknown(node)
+            raise lookup.unknown(node)
         omitted = {name for index, name in enumerate(graph.inputs) if index >= len(inputs) or inputs[index] is None}
         self.bind(graph.inputs, inputs)
         for inner in graph:

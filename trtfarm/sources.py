@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from trtfarm import quantities
+from trtfarm.core import quantities
 from trtfarm.options import FLAGS, BuildOptions, InputError, OptionError, given_flags, read_flags
 
 MAX_NAME_BYTES = 1000

@@ -10,15 +10,15 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from trtfarm import digests, ids
+from trtfarm.core import digests, ids
+from trtfarm.core.diagnostics import Code
+from trtfarm.core.errors import Damaged, FarmError, NotFound, StorageFull, Unavailable
+from trtfarm.core.settings import Settings
+from trtfarm.core.states import Failure, State
+from trtfarm.core.toolchains import ToolchainError
 from trtfarm.db import blobs, fleet, leases, recipes
 from trtfarm.db.database import Database
-from trtfarm.diagnostics import Code
-from trtfarm.errors import Damaged, FarmError, NotFound, StorageFull, Unavailable
 from trtfarm.options import BuildOptions, InputError
-from trtfarm.settings import Settings
-from trtfarm.states import Failure, State
-from trtfarm.toolchain import ToolchainError
 from trtfarm.workers import memory
 from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome, ToolchainInfo
 from trtfarm.workers.cache import Workspace

@@ -7,9 +7,9 @@ from typing import Any
 
 from celery import Celery
 
+from trtfarm.core.errors import Unavailable, mask
 from trtfarm.db import dispatch
 from trtfarm.db.database import Database
-from trtfarm.errors import Unavailable, mask
 
 TASK = "trtfarm.build"
 _SOCKET_SECONDS = 2

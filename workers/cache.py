@@ -9,10 +9,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from trtfarm.core.errors import FarmError
+from trtfarm.core.locks import locked
 from trtfarm.db import blobs, recipes
 from trtfarm.db.database import Database
-from trtfarm.errors import FarmError
-from trtfarm.locks import locked
 
 
 @dataclass

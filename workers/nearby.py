@@ -9,8 +9,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trtfarm import digests
-from trtfarm.errors import FarmError
+from trtfarm.core import digests
+from trtfarm.core.errors import FarmError
 
 
 @dataclass(frozen=True)

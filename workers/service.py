@@ -5,9 +5,9 @@ import threading
 import time
 from contextlib import suppress
 
-from trtfarm import ids
+from trtfarm.core import ids
+from trtfarm.core.settings import Settings
 from trtfarm.db.database import Database
-from trtfarm.settings import Settings
 from trtfarm.workers.slots import Slots
 from trtfarm.workers.worker import Worker
 

@@ -10,8 +10,8 @@ from itertools import combinations, cycle, islice
 from pathlib import Path
 from typing import Literal, Self
 
-from trtfarm import toolchain
-from trtfarm.errors import FarmError
+from trtfarm.core import toolchains
+from trtfarm.core.errors import FarmError
 from trtfarm.workers import gpus
 from trtfarm.workers.builder.protocol import ToolchainInfo
 from trtfarm.workers.process import BuildProcess
@@ -53,9 +53,9 @@ class Slots:
         self._closed = False
         with ExitStack() as stack:
             try:
-                times_kernels = toolchain.selected_module(tensorrt) == toolchain.MODULES["datacenter"]
+                times_kernels = toolchains.selected_module(tensorrt) == toolchains.MODULES["datacenter"]
                 reservation = stack.enter_context(gpus.reserve(gpu))
-            except (gpus.GpuError, toolchain.ToolchainError) as error:
+            except (gpus.GpuError, toolchains.ToolchainError) as error:
                 raise FarmError(str(error)) from error
             self.note: str | None = reservation.note
             reserved = reservation.gpus
@@ -171,5 +171,5 @@ def check_plugins(plugins: Sequence[Path]) -> None:
 def _describe(slot: Slot) -> ToolchainInfo:
     try:
         return slot.process.describe()
-    except toolchain.ToolchainError as error:
+    except toolchains.ToolchainError as error:
         raise FarmError(str(error)) from error

@@ -10,13 +10,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from typing import Any, Self
 
-from trtfarm import __version__, ids
+from trtfarm import __version__
+from trtfarm.core import ids
+from trtfarm.core.errors import FarmError, StorageFull, Unavailable
+from trtfarm.core.settings import Settings
 from trtfarm.db import dispatch, fleet, leases, submit, targets
 from trtfarm.db.database import Database
 from trtfarm.db.rollouts import canary
 from trtfarm.db.targets import Target
-from trtfarm.errors import FarmError, StorageFull, Unavailable
-from trtfarm.settings import Settings
 from trtfarm.workers import memory
 from trtfarm.workers.attempt import Attempt, Host
 from trtfarm.workers.cache import Workspace

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping
 
 from sqlalchemy import Connection, select, update
 
+from trtfarm.core.states import RolloutVerdict
 from trtfarm.db import control
 from trtfarm.db.database import Database
 from trtfarm.db.rollouts import verdicts
@@ -13,7 +14,6 @@ from trtfarm.db.schema.jobs import QUEUED, jobs
 from trtfarm.db.schema.recipes import models, recipes
 from trtfarm.db.schema.rollouts import events, rollout_items, rollouts
 from trtfarm.db.sql import AnyRow, pieces
-from trtfarm.states import RolloutVerdict
 
 _SAMPLING = select(rollouts).where(rollouts.c.state == "canary")
 

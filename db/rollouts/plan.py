@@ -8,6 +8,7 @@ from functools import cache
 
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, func, or_, select, update
 
+from trtfarm.core.states import IN_FLIGHT, State
 from trtfarm.db import control, submit
 from trtfarm.db.releases import BUILT
 from trtfarm.db.schema.engines import builds, engines
@@ -18,7 +19,6 @@ from trtfarm.db.schema.rollouts import rollout_items
 from trtfarm.db.sql import AnyRow, pieces
 from trtfarm.db.targets import Fleet, Target
 from trtfarm.options import BuildOptions
-from trtfarm.states import IN_FLIGHT, State
 
 
 @dataclass(frozen=True)

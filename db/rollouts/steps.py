@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, select, update
 
-from trtfarm import ids
+from trtfarm.core import ids
+from trtfarm.core.errors import Conflict, NotFound
+from trtfarm.core.toolchains import select_toolchain
 from trtfarm.db import control, queries, submit
 from trtfarm.db import recipes as recipe_store
 from trtfarm.db.recipes import NewRecipe
@@ -15,9 +17,7 @@ from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.schema.recipes import names, recipes
 from trtfarm.db.schema.rollouts import events, rollouts
 from trtfarm.db.sql import AnyRow, now
-from trtfarm.errors import Conflict, NotFound
 from trtfarm.options import BuildOptions
-from trtfarm.toolchain import select_toolchain
 
 DEFAULT_MAX_SLOWDOWN = 1.2
 

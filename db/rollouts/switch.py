@@ -5,7 +5,9 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, select, update
 
-from trtfarm import ids
+from trtfarm.core import ids
+from trtfarm.core.errors import Blocked, Conflict
+from trtfarm.core.states import IN_FLIGHT, RolloutVerdict
 from trtfarm.db import control, queries, settle
 from trtfarm.db import recipes as recipe_store
 from trtfarm.db.rollouts import plan, steps, verdicts
@@ -15,8 +17,6 @@ from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.schema.recipes import names
 from trtfarm.db.schema.rollouts import events, rollouts
 from trtfarm.db.sql import AnyRow, now
-from trtfarm.errors import Blocked, Conflict
-from trtfarm.states import IN_FLIGHT, RolloutVerdict
 
 
 def promote(conn: Connection, rollout_id: int, actor: str, *, force: bool = False) -> list[str]:

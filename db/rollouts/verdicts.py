@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import JSON, ColumnElement, Connection, Text, cast, select
 
+from trtfarm.core.states import FARM_FAULTS, IN_FLIGHT, RolloutVerdict, State
 from trtfarm.db.rollouts import plan
 from trtfarm.db.schema.blobs import BlobState, blobs
 from trtfarm.db.schema.engines import engines
@@ -13,7 +14,6 @@ from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.schema.recipes import recipes
 from trtfarm.db.schema.rollouts import rollout_items as items
 from trtfarm.db.sql import AnyRow
-from trtfarm.states import FARM_FAULTS, IN_FLIGHT, RolloutVerdict, State
 
 _old, _new = engines.alias("old"), engines.alias("new")
 # JSON comes as text. Nearly always both sides are the same, and parsing them would be most of the work.

@@ -16,11 +16,11 @@ from sqlalchemy import (
     literal_column,
 )
 
+from trtfarm.core.states import State
 from trtfarm.db.schema.base import metadata, one_of, only
 from trtfarm.db.schema.engines import engines
 from trtfarm.db.schema.recipes import recipes
 from trtfarm.db.sql import AnyText, Id, now
-from trtfarm.states import State
 
 batches = Table(
     "batches",

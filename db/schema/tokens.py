@@ -2,9 +2,9 @@
 
 from sqlalchemy import Column, Double, ForeignKey, Index, Table, Text
 
+from trtfarm.core.roles import Role
 from trtfarm.db.schema.base import metadata, one_of, only
 from trtfarm.db.sql import AnyText, Id, now
-from trtfarm.roles import Role
 
 tokens = Table(
     "tokens",

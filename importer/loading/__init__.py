@@ -6,7 +6,7 @@ from pathlib import Path
 import onnx
 import onnx_ir as ir
 
-from trtfarm.diagnostics import Code, ModelError
+from trtfarm.core.diagnostics import Code, ModelError
 from trtfarm.importer.external import map_model
 from trtfarm.importer.loading.formats import parse_model
 from trtfarm.importer.loading.graphs import GraphReader

@@ -8,8 +8,8 @@ import onnx.parser
 from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
-from trtfarm.diagnostics import Code, ModelError
-from trtfarm.importer import limits, wire
+from trtfarm.core.diagnostics import Code, ModelError
+from trtfarm.importer import limits, protobuf
 from trtfarm.importer.external import ONNX_TEXT_SUFFIXES, TEXT_SUFFIXES, check_files, refuse_lfs_pointer
 
 # The key of an external_data entry that stands in for data left in the model's own file.
@@ -19,7 +19,7 @@ _MAX_BRACKETS = 120
 _DATA_FIELDS = (4, 9, 10)  # raw_data, and float_data and double_data, whose packed form is the same bytes
 
 
-def parse_model(data: wire.Buffer, path: Path) -> onnx.ModelProto:
+def parse_model(data: protobuf.Buffer, path: Path) -> onnx.ModelProto:
     """This checks the external data of dead tensors too, since NVIDIA's parser and ONNX Runtime would read it."""
     if not len(data):
         raise ModelError(Code.INVALID_MODEL, "The model file is empty.", "Copy or export it again.")
@@ -31,7 +31,7 @@ def parse_model(data: wire.Buffer, path: Path) -> onnx.ModelProto:
     return model
 
 
-def parse_text(data: wire.Buffer, path: Path) -> onnx.ModelProto:
+def parse_text(data: protobuf.Buffer, path: Path) -> onnx.ModelProto:
     is_onnx_text = path.suffix.lower() in ONNX_TEXT_SUFFIXES
     form = "ONNX text syntax" if is_onnx_text else "protobuf text"
     try:
@@ -62,19 +62,19 @@ def _check_brackets(text: str) -> None:
             raise limits.too_deep()
 
 
-def _parse_binary(data: wire.Buffer, folder: Path) -> onnx.ModelProto:
+def _parse_binary(data: protobuf.Buffer, folder: Path) -> onnx.ModelProto:
     # Writers put ir_version first, so any other start is not a model that was damaged later.
     looks_like_onnx = data[0] == 8
     try:
         model = onnx.load_model_from_string(_without_weights(data, "model", 0, len(data), 0))
         check_files(data, folder)
         return model
-    except (wire.WireError, DecodeError) as error:
+    except (protobuf.WireError, DecodeError) as error:
         if "depth" in str(error).lower():
             raise limits.too_deep() from error
         if not looks_like_onnx:
             raise _not_onnx(data[:64]) from error
-        fault = "cut off" if isinstance(error, wire.CutOff) else "damaged"
+        fault = "cut off" if isinstance(error, protobuf.CutOff) else "damaged"
         message = f"The model file is {fault}: its {len(data):,} bytes are not a whole ONNX model."
         raise ModelError(Code.INVALID_MODEL, message, "Copy, download or export it again.") from error
 
@@ -88,28 +88,28 @@ def _not_onnx(head: bytes) -> ModelError:
     return ModelError(Code.INVALID_MODEL, "The file is not an ONNX model.", hint)
 
 
-def _without_weights(data: wire.Buffer, kind: str, start: int, end: int, depth: int) -> bytes:
+def _without_weights(data: protobuf.Buffer, kind: str, start: int, end: int, depth: int) -> bytes:
     """The message, with the data of each large tensor replaced by its place in the file."""
     if kind == "tensor":
         return _tensor_without_data(data, start, end)
     parts, copied = [], start
-    for field, child in wire.children(data, kind, start, end, depth):
+    for field, child in protobuf.children(data, kind, start, end, depth):
         if field.end - field.start > _MIN_MAPPED_BYTES:
             content = _without_weights(data, child, field.start, field.end, depth + 1)
-            parts += [data[copied : field.head], wire.encode_field(field.number, content)]
+            parts += [data[copied : field.head], protobuf.encode_field(field.number, content)]
             copied = field.end
     return b"".join([*parts, data[copied:end]])
 
 
-def _tensor_without_data(data: wire.Buffer, start: int, end: int) -> bytes:
+def _tensor_without_data(data: protobuf.Buffer, start: int, end: int) -> bytes:
     found = None
-    for field in wire.fields(data, start, end):
+    for field in protobuf.fields(data, start, end):
         if field.number in _DATA_FIELDS:
-            if found or field.wire_type != wire.LENGTH_DELIMITED:
+            if found or field.wire_type != protobuf.LENGTH_DELIMITED:
                 return data[start:end]
             found = field
     if found is None or found.end == found.start:
         return data[start:end]
     span = f"{found.number},{found.start},{found.end}"
-    entry = wire.encode_field(1, SPAN_KEY.encode()) + wire.encode_field(2, span.encode())
-    return data[start : found.head] + data[found.end : end] + wire.encode_field(13, entry)
+    entry = protobuf.encode_field(1, SPAN_KEY.encode()) + protobuf.encode_field(2, span.encode())
+    return data[start : found.head] + data[found.end : end] + protobuf.encode_field(13, entry)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import onnx
 import onnx_ir as ir
 
-from trtfarm.diagnostics import Code, ModelError
+from trtfarm.core.diagnostics import Code, ModelError
 from trtfarm.importer import limits
 from trtfarm.importer.loading.structure import check_expansion, domain_of, function_called, live_order, node_name
 from trtfarm.importer.loading.weights import WeightReader, text

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import onnx
 
-from trtfarm.diagnostics import Code, ModelError
+from trtfarm.core.diagnostics import Code, ModelError
 from trtfarm.importer import limits
 from trtfarm.importer.loading.weights import text
 

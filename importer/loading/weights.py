@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 import onnx_ir as ir
 
-from trtfarm.diagnostics import Code, ModelError
-from trtfarm.importer import external, limits, wire
+from trtfarm.core.diagnostics import Code, ModelError
+from trtfarm.importer import external, limits, protobuf
 from trtfarm.importer.loading.formats import SPAN_KEY
 
 # A map holds a file descriptor, and some exporters write one file for each tensor.
@@ -23,10 +23,10 @@ _PACKED_TYPES = {
 class WeightReader:
     """Reads the tensors of one model, whose own file is `data` and lies in `folder`."""
 
-    def __init__(self, folder: Path | None, data: wire.Buffer) -> None:
+    def __init__(self, folder: Path | None, data: protobuf.Buffer) -> None:
         self._folder = folder
         self._data = data
-        self._files: dict[str, wire.Buffer] = {}
+        self._files: dict[str, protobuf.Buffer] = {}
         self._maps = 0
         self._densified = 0
 
@@ -106,7 +106,7 @@ class WeightReader:
             )
         return memoryview(content)[offset : offset + length]
 
-    def _file(self, location: str) -> wire.Buffer:
+    def _file(self, location: str) -> protobuf.Buffer:
         if self._folder is None:
             raise ModelError(
                 Code.EXTERNAL_DATA,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import invalid_attribute
 from trtfarm.importer.tensor import FLOAT, Size, Tensor, arange, concat, control, full, where

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from functools import reduce
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import Policy, op
 from trtfarm.importer.tensor import FLOAT, Tensor, maximum, minimum, where
 

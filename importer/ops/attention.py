@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from onnx_ir import DataType
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Body, Outputs, invalid_attribute
 from trtfarm.importer.tensor import (

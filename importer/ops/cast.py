@@ -2,8 +2,8 @@
 
 from onnx_ir import DataType
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Unsupported
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Unsupported
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import invalid_attribute
 from trtfarm.importer.tensor import DOUBLE, INT64, Tensor, constant, dtypes, floats, quantization, warn

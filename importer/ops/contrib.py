@@ -4,9 +4,9 @@ from typing import Literal
 
 from onnx_ir import DataType
 
-from trtfarm.importer.errors import Invalid
 from trtfarm.importer.ops.activations import gelu, swish
 from trtfarm.importer.ops.normalization import rms_normalization, root_mean_square
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Outputs
 from trtfarm.importer.tensor import FLOAT, INT32, Tensor, arange, full

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.core.diagnostics import Code
 from trtfarm.importer.ops.attention import after_past, per_sequence, turned
 from trtfarm.importer.ops.integer_products import matmul_integer_to_float
+from trtfarm.importer.refusals import Invalid, Unsupported
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints, Outputs, Sizes, invalid_attribute
 from trtfarm.importer.tensor import FLOAT, Size, Tensor, arange, concat, full, full_precision, greatest, stack, where

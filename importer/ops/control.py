@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 import onnx_ir as ir
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Incomplete, Invalid, Refusal, Unsupported
+from trtfarm.core.diagnostics import Code
 from trtfarm.importer.ops.sequences import Layout, extend, flatten, join, unflatten
+from trtfarm.importer.refusals import Incomplete, Invalid, Refusal, Unsupported
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Body, Ints, Stacked, Value
 from trtfarm.importer.tensor import (
@@ -25,7 +25,7 @@ from trtfarm.importer.tensor import (
     differ,
     from_sizes,
     normalize_axis,
-    regions,
+    scopes,
     stack,
     where,
 )
@@ -170,7 +170,7 @@ class _Loop:
         if not starts:
             self.count, self.start = constant(0), None
         try:
-            with regions.rehearsal():
+            with scopes.rehearsal():
                 self._roll(self._attempt)
         except (Incomplete, Unsupported):
             if self._most_trips != 0 and (results := self._unroll()):
@@ -252,7 +252,7 @@ class _Loop:
 
 def _spend(graph: ir.Graph) -> None:
     """Count the nodes of one more conversion. A loop that is not unrolled needs up to three."""
-    conversions: Counter[ir.Graph] = regions.outermost().memo.setdefault("conversions", Counter())
+    conversions: Counter[ir.Graph] = scopes.outermost().memo.setdefault("conversions", Counter())
     conversions[graph] += 1
     if sum((len(body) + 1) * max(times - 3, 0) for body, times in conversions.items()) > MAX_UNROLLED_NODES:
         raise Refusal(

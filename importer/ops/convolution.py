@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints, invalid_attribute
 from trtfarm.importer.tensor import Tensor, static
 from trtfarm.importer.tensor.convolution import convolve, deconvolve
-from trtfarm.importer.tensor.windows import AutoPad, Span, Window, per_axis, spatial_shape
+from trtfarm.importer.tensor.sliding_windows import AutoPad, Span, Window, per_axis, spatial_shape
 
 LIMITS = "One to three spatial axes. The shape of the weights must be static."
 

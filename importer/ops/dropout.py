@@ -1,6 +1,6 @@
 """Dropout, which changes nothing unless the model asks for training."""
 
-from trtfarm.diagnostics import Code
+from trtfarm.core.diagnostics import Code
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Outputs
 from trtfarm.importer.tensor import BOOL, FLOAT, Tensor, full, full_precision, warn, where

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.core.diagnostics import Code
 from trtfarm.importer.ops import activations
 from trtfarm.importer.ops.convolution import LIMITS, conv
 from trtfarm.importer.ops.matrices import gemm, matmul
+from trtfarm.importer.refusals import Invalid, Unsupported
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Floats, Ints
 from trtfarm.importer.tensor import Tensor
-from trtfarm.importer.tensor.windows import AutoPad
+from trtfarm.importer.tensor.sliding_windows import AutoPad
 
 # Each activation, and the attributes that its parameters stand for.
 _ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], tuple[str, ...]]] = {

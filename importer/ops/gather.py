@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.importer.refusals import Invalid, Unsupported
 from trtfarm.importer.registry import op
 from trtfarm.importer.tensor import (
     BOOL,

@@ -3,7 +3,7 @@
 import numpy as np
 from onnx_ir import DataType
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Floats, Ints, Sizes, Strings
 from trtfarm.importer.tensor import (

@@ -6,7 +6,7 @@ from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints
 from trtfarm.importer.tensor import FLOAT, INT32, Tensor
 from trtfarm.importer.tensor.quantization import centred_levels, warn_of_floats
-from trtfarm.importer.tensor.windows import AutoPad
+from trtfarm.importer.tensor.sliding_windows import AutoPad
 
 _IN_FLOATS = "It computes in float32, which rounds sums beyond 2^24."
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints, Sizes, Static
 from trtfarm.importer.tensor import (

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from trtfarm.importer.errors import Invalid
 from trtfarm.importer.ops.unary import log1p
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.tensor import FLOAT, INT64, Tensor, where
 from trtfarm.importer.tensor.scatter import take_along

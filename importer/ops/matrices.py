@@ -1,6 +1,6 @@
 """Matrix products."""
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.tensor import FLOAT, Tensor, affine
 

@@ -8,8 +8,8 @@ from onnx import AttributeProto, helper
 from onnx.reference import ReferenceEvaluator
 from onnx_ir import DataType
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Invalid, Unsupported
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints, Sizes, Static, invalid_attribute
 from trtfarm.importer.tensor import (

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 
-from trtfarm.importer.errors import Invalid
 from trtfarm.importer.ops.activations import leaky_relu
 from trtfarm.importer.ops.convolution import conv
 from trtfarm.importer.ops.integer_products import by_row
 from trtfarm.importer.ops.matrices import gemm
 from trtfarm.importer.ops.pooling import average_pool, global_average_pool
 from trtfarm.importer.ops.quantize import LIMITS
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints
 from trtfarm.importer.tensor import FLOAT, Tensor, concat, full_precision, where
@@ -27,7 +27,7 @@ from trtfarm.importer.tensor.quantization import (
     quantize,
     warn_of_floats,
 )
-from trtfarm.importer.tensor.windows import AutoPad
+from trtfarm.importer.tensor.sliding_windows import AutoPad
 
 
 def _real(x: Tensor, scale: Tensor, zero_point: Tensor | None, axis: int = 0) -> Tensor:

@@ -2,7 +2,7 @@
 
 from onnx_ir import DataType
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import invalid_attribute
 from trtfarm.importer.tensor import FLOAT, Tensor, concat, constant, dtypes, where

@@ -2,8 +2,8 @@
 
 from onnx_ir import DataType
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Invalid
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints, invalid_attribute
 from trtfarm.importer.tensor import FLOAT, INT32, Tensor, noise, warn

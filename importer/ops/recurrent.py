@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from trtfarm.importer.errors import Invalid
 from trtfarm.importer.ops import activations as named
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Floats, Outputs, Strings, invalid_attribute
 from trtfarm.importer.tensor import INT64, Size, Tensor, arange, concat, control, full, stack, where

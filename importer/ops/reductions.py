@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import Policy, op
 from trtfarm.importer.signature import Ints, Sizes, Static
 from trtfarm.importer.tensor import FLOAT, INT64, Tensor, maximum, normalize_axis, where

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Literal
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Floats, Ints, Sizes
 from trtfarm.importer.tensor import (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.importer.refusals import Invalid, Unsupported
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Outputs
 from trtfarm.importer.tensor import (
@@ -20,7 +20,7 @@ from trtfarm.importer.tensor import (
     maximum,
     minimum,
     normalize_axis,
-    regions,
+    scopes,
     selection,
     stack,
     where,
@@ -115,7 +115,7 @@ def non_max_suppression(
     limit = _scalar(max_output_boxes_per_class, 0).clip(0, count)
     if scores.size == 0 or (limit.value is not None and not limit.value):
         return constant(np.zeros((0, 3), np.int64))
-    regions.require_top_level("The size of its output")
+    scopes.require_top_level("The size of its output")
     max_overlap, min_score = _scalar(iou_threshold, 0.0), _scalar(score_threshold, -np.inf)
     boxes = boxes.reshape([batch, count, 4])
     first, second = boxes[..., :2], boxes[..., 2:]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import onnx_ir as ir
 from onnx_ir import DataType
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Invalid, Refusal, Unsupported
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Invalid, Refusal, Unsupported
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Body, Empty, Stacked, Static, Value
 from trtfarm.importer.tensor import Dim, Size, Tensor, concat, constant, from_sizes, normalize_axis, stack

@@ -1,7 +1,7 @@
 """Operators that read a shape or change it."""
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Invalid
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints, Sizes, Static, Value
 from trtfarm.importer.tensor import Dim, Size, Tensor, broadcast_shapes, concat, from_sizes, greatest, least, warn

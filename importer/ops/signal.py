@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from onnx_ir import DataType
 
-from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.importer.refusals import Invalid, Unsupported
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Sizes, Static
 from trtfarm.importer.tensor import (

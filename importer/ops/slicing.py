@@ -1,6 +1,6 @@
 """Operators that take a regular part of a tensor."""
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints, Outputs, Sizes, Static
 from trtfarm.importer.tensor import INT64, Size, Tensor, ceil_div, greatest, is_static, normalize_axes, normalize_axis

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Unsupported
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Unsupported
 from trtfarm.importer.registry import Policy, op
 from trtfarm.importer.tensor import DOUBLE, FLOAT, Tensor, where
 

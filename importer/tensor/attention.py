@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 from onnx_ir import DataType
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.tensor import dims, dtypes, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.creation import arange

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from onnx_ir import DataType
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Refusal, Unsupported
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Refusal, Unsupported
 from trtfarm.importer.tensor import dims, dtypes, lowering, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.dims import Size

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Invalid, Unsupported
-from trtfarm.importer.tensor import dims, measuring, regions, values
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Invalid, Unsupported
+from trtfarm.importer.tensor import dims, measuring, scopes, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.dims import Dim, Size
 from trtfarm.importer.tensor.dtypes import BOOL, FROM_TRT, INT32, INT64
 from trtfarm.importer.tensor.elementwise import where
 from trtfarm.importer.tensor.network import Handle, current
-from trtfarm.importer.tensor.regions import Region
+from trtfarm.importer.tensor.scopes import Region
 from trtfarm.importer.tensorrt import trt
 
 Branch = Callable[[], Sequence[Tensor]]
@@ -56,18 +56,18 @@ def conditional(condition: Tensor, then: Branch, otherwise: Branch) -> list[Tens
     if (known := truth(condition)) is not None:
         return list(then() if known else otherwise())
     condition = condition.reshape(())
-    if regions.is_in_branch():
+    if scopes.is_in_branch():
         # The builder fails on a conditional of dynamic shapes inside another, so both inner branches are computed.
         sides = then(), otherwise()
         _check_branches(*sides)
         return [where(condition, a, b) for a, b in zip(*sides, strict=True)]
-    if (trip := regions.trip()) is not None:
+    if (trip := scopes.trip()) is not None:
         condition &= trip > -1  # The builder cannot place a conditional that reads nothing of its loop.
     first = current().definition.num_layers
     choice = _Conditional(condition)
     sides = choice.convert(0, then), choice.convert(1, otherwise)
     _check_branches(*sides)
-    regions.check_sizes(first)
+    scopes.check_sizes(first)
     return [choice.join(a, b) for a, b in zip(*sides, strict=True)]
 
 
@@ -96,7 +96,7 @@ class _Conditional:
     def join(self, a: Tensor, b: Tensor) -> Tensor:
         if a.shape == b.shape and _is_known_outside(a) and _is_known_outside(b):
             return where(self.condition, a, b)
-        pairs = list(zip(regions.visible_sizes(a.shape), regions.visible_sizes(b.shape), strict=True))
+        pairs = list(zip(scopes.visible_sizes(a.shape), scopes.visible_sizes(b.shape), strict=True))
         if a.shape == b.shape or any(None in pair for pair in pairs):
             return self._output(a, b, [p if p == q else None for p, q in pairs])
         # The builder often fails on branches of different shapes, so both are padded, and the result is cropped.
@@ -136,7 +136,7 @@ def _may_hold_sizes(handle: Handle) -> bool:
 
 
 def _is_known_outside(x: Tensor) -> bool:
-    return x.value is not None or (x.known is not None and all(map(regions.is_visible, x.known.flat)))
+    return x.value is not None or (x.known is not None and all(map(scopes.is_visible, x.known.flat)))
 
 
 def _check_branches(then: Sequence[Tensor], otherwise: Sequence[Tensor]) -> None:
@@ -152,7 +152,7 @@ def _check_branches(then: Sequence[Tensor], otherwise: Sequence[Tensor]) -> None
                 Code.DYNAMIC_SHAPE,
             )
         if a.shape != b.shape:
-            regions.require_top_level(f"Its branches give {a} and {b}, so the shape of its output")
+            scopes.require_top_level(f"Its branches give {a} and {b}, so the shape of its output")
 
 
 def loop(
@@ -182,7 +182,7 @@ def loop(
         for recurrence, x in zip([counter, *carried], [counter.now + 1, *trip.state], strict=True):
             recurrence.update(x)
         outputs = [x.handle for x in trip.outputs]
-    regions.check_sizes(first)
+    scopes.check_sizes(first)
 
     length: Size | None
     stops_early = count is None or any(x is not None and not truth(x) for x in (start, trip.again))
@@ -199,7 +199,7 @@ def loop(
     if not outputs:
         return [recurrence.last() for recurrence in carried], []
     if stops_early:
-        regions.require_top_level("The length of what its loop collects")
+        scopes.require_top_level("The length of what its loop collects")
     if length is None:
         return loop(lambda *given: step(*given)._replace(again=None), state, counter.last(), over=over)
     stacked = [_collect(construct, handle, x, length) for handle, x in zip(outputs, trip.outputs, strict=True)]
@@ -278,6 +278,6 @@ def _collect(construct: Any, handle: Handle, item: Tensor, length: Size) -> Tens
     values.check_rank(item.rank + 1)
     inputs = {1: values.from_sizes(length).handle}
     layer = current().adopt("loop", construct.add_loop_output(handle, trt.LoopOutput.CONCATENATE, 0), inputs)
-    stacked = values.from_handle(layer.get_output(0), item.dtype, [length, *regions.visible_sizes(item.shape)])
+    stacked = values.from_handle(layer.get_output(0), item.dtype, [length, *scopes.visible_sizes(item.shape)])
     stacked.unbounded = item.unbounded
     return stacked

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.importer.refusals import Invalid, Unsupported
 from trtfarm.importer.tensor import affine, dims, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.creation import arange
@@ -12,7 +12,7 @@ from trtfarm.importer.tensor.dims import Size
 from trtfarm.importer.tensor.dtypes import BFLOAT16, FLOAT, Array
 from trtfarm.importer.tensor.elementwise import where
 from trtfarm.importer.tensor.network import current, full_precision
-from trtfarm.importer.tensor.windows import Span, Window
+from trtfarm.importer.tensor.sliding_windows import Span, Window
 
 _WRITTEN_OUT = 1 << 16  # The most elements of a repeated value that a layer holds itself.
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from onnx_ir import DataType
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.tensor import (
     dims,
     dtypes,

@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NoReturn, TypeAlias
 from weakref import WeakValueDictionary
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Invalid, Unsupported
 
 # No tensor is this long, so exporters' "to the end" bounds compare as larger than any size.
 _ENDLESS = 2**31 - 1

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx_ir import DataType
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Unsupported
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Unsupported
 from trtfarm.importer.tensorrt import trt
 
 Array = NDArray[Any]

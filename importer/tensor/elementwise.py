@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from onnx_ir import DataType
 
-from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.importer.refusals import Invalid, Unsupported
 from trtfarm.importer.tensor import dims, dtypes, values
 from trtfarm.importer.tensor.dims import Dim, Size
 from trtfarm.importer.tensor.dtypes import BOOL, INT32, INT64, Array

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.tensor import dims, elementwise, values
 from trtfarm.importer.tensor.dims import Size, greatest, least
 from trtfarm.importer.tensor.dtypes import INT32, INT64

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.tensor import dims, elementwise, values
 from trtfarm.importer.tensor.network import full_precision
 from trtfarm.importer.tensorrt import trt

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from onnx_ir import DataType
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Unsupported
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Unsupported
 from trtfarm.importer.tensor import dims, dtypes, values
 from trtfarm.importer.tensor.dims import Atom, Dim, Size
 from trtfarm.importer.tensor.dtypes import BFLOAT16, FLOAT, FLOAT16, INT32, INT64, QUANTIZED, TO_TRT, Array

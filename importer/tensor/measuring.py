@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from trtfarm.importer.tensor import regions
+from trtfarm.importer.tensor import scopes
 from trtfarm.importer.tensor.network import Handle, current
 from trtfarm.importer.tensorrt import IS_RTX, trt
 
@@ -28,7 +28,7 @@ def _history() -> _History:
 
 def measure(sizes: Tensor) -> Tensor:
     """The same vector, past a layer that shapes cannot use, so that no input behind it becomes a shape tensor."""
-    if sizes.known is not None or regions.is_enclosed():
+    if sizes.known is not None or scopes.is_enclosed():
         return sizes
     history = _history()
     history.has_measured = True
@@ -39,14 +39,14 @@ def measure(sizes: Tensor) -> Tensor:
 
 def measure_if_needed(sizes: Tensor) -> Tensor:
     """Only integer inputs may be shape tensors."""
-    if regions.is_enclosed():
+    if scopes.is_enclosed():
         return sizes
     return measure(sizes) if current().memo("lineage", _Lineage).comes_from_floats(sizes.handle) else sizes
 
 
 def note_loop(trips: Callable[[], Tensor]) -> bool:
     """Record a loop, and say whether the length of what it collects must be measured anew."""
-    if not IS_RTX or regions.is_enclosed():
+    if not IS_RTX or scopes.is_enclosed():
         return False
     history = _history()
     if not history.has_measured:

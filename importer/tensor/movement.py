@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.tensor import dims, elementwise, indexing, values
 from trtfarm.importer.tensor.dims import Dim, Size
 

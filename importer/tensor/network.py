@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 import numpy as np
 from onnx_ir import DataType
 
-from trtfarm.diagnostics import Code, Diagnostic
-from trtfarm.importer.errors import Rejected, Unsupported
+from trtfarm.core.diagnostics import Code, Diagnostic
+from trtfarm.importer.refusals import Rejected, Unsupported
 from trtfarm.importer.tensor import dtypes
 from trtfarm.importer.tensor.dtypes import FLOAT, Array
 from trtfarm.importer.tensorrt import trt

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from trtfarm.importer.errors import Invalid, Unsupported
-from trtfarm.importer.tensor import dims, regions, values
+from trtfarm.importer.refusals import Invalid, Unsupported
+from trtfarm.importer.tensor import dims, scopes, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.dims import Size
 from trtfarm.importer.tensor.dtypes import FLOAT, TO_TRT
@@ -21,7 +21,7 @@ def normal(shape: Sequence[Size], mean: float = 0.0, deviation: float = 1.0) -> 
 def _draw(operation: str, shape: Sequence[Size], alpha: float, beta: float) -> Tensor:
     if any(dims.at_most(size, -1) for size in shape):
         raise Invalid(f"{list(shape)} is not a shape.")
-    if regions.trip() is not None:
+    if scopes.trip() is not None:
         # A layer that reads nothing of a loop's state runs once, before the loop.
         raise Unsupported(
             "In a loop whose trips are not known at build time, TensorRT would draw the same numbers on each trip.",

@@ -9,7 +9,7 @@ from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.creation import arange, full
 from trtfarm.importer.tensor.dtypes import FLOAT, INT32, INT64, highest, lowest
 from trtfarm.importer.tensor.elementwise import reinterpret, where
-from trtfarm.importer.tensor.windows import Window, unfold
+from trtfarm.importer.tensor.sliding_windows import Window, unfold
 from trtfarm.importer.tensorrt import trt
 
 _MAX_WINDOW_ELEMENTS = 100_000  # TensorRT's own limit, which a window must stay below.

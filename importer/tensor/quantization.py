@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from onnx_ir import DataType
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Invalid
-from trtfarm.importer.tensor import dims, dtypes, floats, regions, values
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Invalid
+from trtfarm.importer.tensor import dims, dtypes, floats, scopes, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.dtypes import BFLOAT16, FLOAT, FLOAT16, INT32, TO_TRT
 from trtfarm.importer.tensor.elementwise import reinterpret, where
@@ -218,7 +218,7 @@ def dequantize(x: Tensor, grid: Grid, dtype: DataType) -> Tensor:
 def _clash(narrow: DataType, grid: Grid) -> str | None:
     """The builder fails on a product of two kinds of quantized values, so only the first kind to come gets layers."""
     kind = "blocks" if grid.block else "integers" if narrow.is_integer() else "FP8"
-    first = regions.outermost().memo.setdefault("dequantized", kind)
+    first = scopes.outermost().memo.setdefault("dequantized", kind)
     return None if first == kind else f"{kind} in a model that also quantizes to {first}"
 
 

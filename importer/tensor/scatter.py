@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trtfarm.importer.errors import Invalid
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.tensor import dims, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.dtypes import Array

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trtfarm.importer.tensor import control, regions, values
+from trtfarm.importer.tensor import control, scopes, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.creation import arange
 from trtfarm.importer.tensor.dtypes import FLOAT, INT32, INT64
@@ -23,7 +23,7 @@ def nonzero(mask: Tensor) -> Tensor:
         return values.constant(np.array(np.nonzero(mask.value), np.int64))
     if mask.size == 0:
         return values.constant(np.zeros((mask.rank, 0), np.int64))
-    regions.require_top_level("The size of its output")
+    scopes.require_top_level("The size of its output")
     # PyTorch searches a mask once for each use, and each search makes the engine wait for its size.
     return current().memo(("nonzero", mask), lambda: _search(mask))
 

@@ -1,6 +1,6 @@
 """The largest and smallest elements along an axis."""
 
-from trtfarm.importer.errors import Invalid, Unsupported
+from trtfarm.importer.refusals import Invalid, Unsupported
 from trtfarm.importer.tensor import dims, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.creation import full, positions

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from onnx_ir import DataType
 
-from trtfarm.diagnostics import Code
+from trtfarm.core.diagnostics import Code
 from trtfarm.importer import limits
-from trtfarm.importer.errors import Invalid, Refusal, Unsupported
+from trtfarm.importer.refusals import Invalid, Refusal, Unsupported
 from trtfarm.importer.tensor import core, dims, dtypes
 from trtfarm.importer.tensor.dims import Atom, Dim, Size
 from trtfarm.importer.tensor.dtypes import BOOL, DOUBLE, FLOAT, INT64, Array

@@ -8,7 +8,7 @@ import numpy as np
 
 from tests.conformance import cases
 from tests.importer import harness
-from trtfarm.diagnostics import Code
+from trtfarm.core.diagnostics import Code
 from trtfarm.importer.evaluator import EvaluationError, evaluate
 
 INEXACT_RTOL, INEXACT_ATOL = 2e-2, 1e-3
@@ -88,7 +88,7 @@ class Judge:
             if self.build:
                 harness.build_engine(network, feeds)
             return evaluate(network, feeds)
-        from trtfarm.importer import runner
+        from trtfarm.importer.runtime import runner
 
         try:
             return runner.run_network(network, feeds)

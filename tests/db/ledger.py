@@ -2,8 +2,8 @@
 
 from sqlalchemy import select, update
 
-from trtfarm import digests, ids
 from trtfarm.client.requests import Submission, SubmittedModel
+from trtfarm.core import digests, ids
 from trtfarm.db import blobs, dispatch, fleet, leases, submit
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.targets import Target

@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import delete, exc, func, select, update
 
-from trtfarm import digests
+from trtfarm.core import digests
+from trtfarm.core.errors import Conflict, Damaged, NotFound
 from trtfarm.db import blobs
 from trtfarm.db.schema.blobs import blobs as blob_rows
 from trtfarm.db.schema.blobs import chunks
 from trtfarm.db.schema.fleet import timing_caches
-from trtfarm.errors import Conflict, Damaged, NotFound
 
 DATA = random.Random(0).randbytes(350)
 DIGEST = digests.of_bytes(DATA)

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select, update
 
-from trtfarm import digests
+from trtfarm.core import digests
 from trtfarm.db import blobs, gc
 from trtfarm.db.schema.blobs import blobs as blob_rows
 from trtfarm.db.schema.recipes import recipes

@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from trtfarm import digests
 from trtfarm.client import Conflict, Diagnostic, Failure, NoEngine, NotFound, State
 from trtfarm.client.requests import SubmittedModel
+from trtfarm.core import digests
 from trtfarm.db import leases
 
 

@@ -6,10 +6,10 @@ import pytest
 from sqlalchemy import update
 
 from tests.db.ledger import NEW, OLD
-from trtfarm import ids
 from trtfarm.cli import render_rollout
 from trtfarm.client import Blocked, Conflict, Diagnostic, Failure, NoEngine, NotFound
 from trtfarm.client.requests import Submission
+from trtfarm.core import ids
 from trtfarm.db import leases
 from trtfarm.db.rollouts.canary import advance, varied
 from trtfarm.db.schema.fleet import workers

@@ -9,7 +9,7 @@ import pytest
 
 from tests.deploy import files
 from tests.needs import missing
-from trtfarm.quantities import parse_duration
+from trtfarm.core.quantities import parse_duration
 
 pytestmark = pytest.mark.long("deploy")
 

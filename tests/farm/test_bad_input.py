@@ -12,7 +12,7 @@ from onnx import helper
 
 from tests.farms import alive, open_site, slow_model, small_model, write_model
 from tests.servers import wait_for
-from trtfarm import digests
+from trtfarm.core import digests
 
 GOOD = ["good", "with space", "café [v2]", "external/inside"]
 CAUSES = {

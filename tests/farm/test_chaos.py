@@ -9,8 +9,8 @@ import pytest
 
 from tests.farms import alive, open_site, small_models
 from tests.servers import wait_for
-from trtfarm import digests
 from trtfarm.client import Unavailable
+from trtfarm.core import digests
 
 BUILDS = int(os.environ.get("CHAOS_BUILDS", "60"))
 SEED = int(os.environ.get("CHAOS_SEED", "1"))

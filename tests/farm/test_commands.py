@@ -6,8 +6,8 @@ import pytest
 
 from tests.farms import small_model
 from tests.servers import free_port
-from trtfarm.errors import FarmError, mask
-from trtfarm.settings import Settings
+from trtfarm.core.errors import FarmError, mask
+from trtfarm.core.settings import Settings
 from trtfarm.workers import gpus
 
 

@@ -15,8 +15,8 @@ import pytest
 
 from tests.farms import small_model, small_models, unsupported_model, write_model
 from tests.servers import wait_for
-from trtfarm import digests
 from trtfarm.client import FarmError, InputError, intake
+from trtfarm.core import digests
 from trtfarm.db import blobs
 
 THREE_UNKNOWN = """

@@ -15,8 +15,8 @@ from sqlalchemy import select, update
 
 from tests.farms import alive, open_site, slow_model, small_model, small_models
 from tests.servers import wait_for
-from trtfarm import digests, ids, toolchain
 from trtfarm.client import Damaged, Farm, FarmError
+from trtfarm.core import digests, ids, toolchains
 from trtfarm.db.schema.blobs import blobs, chunks
 from trtfarm.db.targets import Target
 from trtfarm.workers import gpus
@@ -270,7 +270,7 @@ def test_repeated_messages_and_submissions_make_one_build(fleet, redis, tmp_path
     with ThreadPoolExecutor(2) as pool:
         jobs = [status.jobs[0] for status in pool.map(lambda name: fleet.farm.submit(model, name=name), "ab")]
     with closing(Publisher(redis.url)) as publisher:
-        queue = Target(jobs[0].toolchain, toolchain.platform(), "portable").queue
+        queue = Target(jobs[0].toolchain, toolchains.platform(), "portable").queue
         publisher.send(queue, [ids.parse("job", job.id) for job in jobs] * 3)
     done = [finishes(fleet, job.id).jobs[0] for job in jobs]
     assert sorted((job.attempts, job.cached) for job in done) == [(0, True), (1, False)]

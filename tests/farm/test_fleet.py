@@ -6,8 +6,8 @@ import pytest
 
 from tests.farms import alive, slow_model, small_model, small_models
 from tests.servers import wait_for
-from trtfarm import digests
 from trtfarm.client import Conflict
+from trtfarm.core import digests
 
 
 def test_two_workers_build_a_batch_once(fleet, tmp_path):

@@ -3,7 +3,8 @@ import pytest
 from onnx import helper
 
 from tests.importer.harness import parse
-from trtfarm.importer import backend, runner
+from trtfarm.importer import backend
+from trtfarm.importer.runtime import runner
 
 MODEL = parse("""
     g (float[N, 2] x, float[2] y) => (float[N, 2] difference, float[N, 2] positive) {

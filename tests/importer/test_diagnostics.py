@@ -4,7 +4,7 @@ import onnx
 import pytest
 
 from tests.importer.harness import check, convert, new_network, parse, refusal
-from trtfarm.diagnostics import verdict
+from trtfarm.core.diagnostics import verdict
 from trtfarm.importer import import_model, registry
 
 HEADER = '<ir_version: 10, opset_import: ["": 20, "acme": 1]>'

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import TensorProto, helper, numpy_helper
 
-from trtfarm.diagnostics import ModelError
+from trtfarm.core.diagnostics import ModelError
 from trtfarm.importer import limits
 from trtfarm.importer.external import external_files
 from trtfarm.importer.loading import load_model

@@ -6,7 +6,7 @@ import pytest
 
 from tests.importer.harness import convert, refusal
 from trtfarm.importer import plugins
-from trtfarm.importer.errors import Refusal
+from trtfarm.importer.refusals import Refusal
 from trtfarm.importer.tensorrt import IS_RTX, trt
 
 FIELDS = {"radius": "INT32", "sizes": "INT64", "gain": "FLOAT32", "mode": "CHAR", "table": "FLOAT64", "any": "UNKNOWN"}

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from trtfarm.diagnostics import ModelError
+from trtfarm.core.diagnostics import ModelError
 from trtfarm.importer.external import external_files
 from trtfarm.importer.loading import load_model
 

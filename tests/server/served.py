@@ -14,12 +14,12 @@ from tests.farms import open_site, small_model, write_model
 from tests.servers import wait_for
 from trtfarm.client import Farm
 from trtfarm.client.direct import Direct
+from trtfarm.core.roles import Role
+from trtfarm.core.settings import Settings
 from trtfarm.db.schema.engines import builds, engines
 from trtfarm.db.schema.fleet import platforms
 from trtfarm.db.schema.jobs import jobs
-from trtfarm.roles import Role
 from trtfarm.server.app import create_app
-from trtfarm.settings import Settings
 
 MARKUP = "<img src=x onerror=alert(1)>"
 OLDER = "tensorrt-rtx-1.0.0.0"

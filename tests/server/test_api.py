@@ -10,12 +10,12 @@ from sqlalchemy import update
 
 from tests.farms import small_model, small_models
 from tests.server.served import open_served
-from trtfarm import digests
 from trtfarm.client import Damaged
 from trtfarm.client.remote import Remote
+from trtfarm.core import digests
+from trtfarm.core.settings import Settings
 from trtfarm.db.blobs import CHUNK_BYTES
 from trtfarm.db.schema.blobs import chunks
-from trtfarm.settings import Settings
 
 DATA = np.random.default_rng(0).bytes(CHUNK_BYTES + 1000)
 DIGEST = digests.of_bytes(DATA)

@@ -7,7 +7,7 @@ import pytest
 from tests.farms import small_model
 from tests.needs import missing
 from tests.server.served import MARKUP, OLDER, age, mixed_models
-from trtfarm import digests
+from trtfarm.core import digests
 
 pytestmark = pytest.mark.long("server")
 

@@ -6,8 +6,8 @@ import pytest
 
 from tests.farms import small_model, small_models
 from tests.server.served import MARKUP, PAGE, age
-from trtfarm import digests
 from trtfarm.client import Blocked, Conflict, InputError, NoEngine, NotFound
+from trtfarm.core import digests
 
 
 @pytest.fixture(params=["direct", "remote"])

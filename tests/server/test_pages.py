@@ -7,7 +7,7 @@ import pytest
 
 from tests.farms import small_model, small_models
 from tests.server.served import MARKUP, PAGE, age
-from trtfarm import digests
+from trtfarm.core import digests
 from trtfarm.db import fleet
 
 

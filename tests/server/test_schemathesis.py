@@ -11,7 +11,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.server.served import age, mixed_models, open_served
-from trtfarm import digests
+from trtfarm.core import digests
 from trtfarm.options import BuildOptions
 
 pytestmark = pytest.mark.long("server")

@@ -11,7 +11,7 @@ import pytest
 from tests.farms import open_site, slow_model, unsupported_model
 from tests.server.served import start_server
 from tests.servers import wait_for
-from trtfarm import digests
+from trtfarm.core import digests
 
 
 @pytest.mark.long("server")

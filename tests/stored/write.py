@@ -15,8 +15,8 @@ from sqlalchemy import update
 
 from tests.db.ledger import NEW, OLD, Ledger
 from tests.servers import Postgres
-from trtfarm import ids
 from trtfarm.client import Diagnostic, Failure, Farm, State
+from trtfarm.core import ids
 from trtfarm.db import leases, versions
 from trtfarm.db.schema.fleet import workers
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from trtfarm.diagnostics import Code
+from trtfarm.core.diagnostics import Code
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from trtfarm.options import BuildOptions, OptionError
-from trtfarm.profiles import ShapeRange, parse_shapes
+from trtfarm.options.profiles import ShapeRange, parse_shapes
 
 EVERYTHING = {
     "precision": "FP16",

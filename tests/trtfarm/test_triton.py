@@ -9,8 +9,8 @@ import pytest
 from google.protobuf import text_format
 
 from tests.needs import missing
-from trtfarm import digests
-from trtfarm.errors import Damaged
+from trtfarm.core import digests
+from trtfarm.core.errors import Damaged
 from trtfarm.triton import ExportError, Model, Plan, write_repository
 from trtfarm.workers.builder.protocol import Range, TensorSpec
 

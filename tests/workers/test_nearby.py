@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from trtfarm import digests
-from trtfarm.errors import FarmError
+from trtfarm.core import digests
+from trtfarm.core.errors import FarmError
 from trtfarm.workers.nearby import Nearby, Original
 
 

@@ -7,9 +7,9 @@ import signal
 import sys
 from typing import NoReturn
 
-from trtfarm.errors import Blocked, FarmError, NoEngine
+from trtfarm.core.errors import Blocked, FarmError, NoEngine
+from trtfarm.core.text import inert
 from trtfarm.options import InputError
-from trtfarm.text import inert
 
 INTERRUPTED = 130
 

@@ -7,7 +7,7 @@ import typer
 
 from trtfarm.cli.common import Json, Platform, Toolchain, open_farm, print_json, say
 from trtfarm.cli.flags import with_build_flags
-from trtfarm.text import plural
+from trtfarm.core.text import plural
 
 if TYPE_CHECKING:
     from trtfarm.client import Status

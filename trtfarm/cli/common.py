@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trtfarm.text import inert
+from trtfarm.core.text import inert
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -20,8 +20,8 @@ Cursor = Annotated[str | None, typer.Option(metavar="C", help="Carry on from whe
 
 
 def open_farm(*, service: bool = False, **settings: Any) -> "Farm":
-    from trtfarm import logs
     from trtfarm.client import Farm
+    from trtfarm.core import logs
 
     farm = Farm(**settings)
     logs.configure(farm._settings.log_format, service=service)

@@ -7,7 +7,7 @@ import typer
 
 from trtfarm.cli.build import Gpu, GpuArchs, PluginFiles, SlotCount
 from trtfarm.cli.common import Json, duration, open_farm, print_json, say, size, table, tell
-from trtfarm.text import plural
+from trtfarm.core.text import plural
 
 commands = typer.Typer()
 db = typer.Typer(help="Look after the database.", no_args_is_help=True)

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trtfarm import ids
 from trtfarm.cli.common import Cursor, Json, open_farm, print_json, say, tell
-from trtfarm.text import inert, plural
+from trtfarm.core import ids
+from trtfarm.core.text import inert, plural
 
 if TYPE_CHECKING:
     from trtfarm.client import Status

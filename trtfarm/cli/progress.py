@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from trtfarm.cli.common import say
-from trtfarm.text import inert
+from trtfarm.core.text import inert
 
 if TYPE_CHECKING:
     from rich.progress import TaskID

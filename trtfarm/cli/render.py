@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from trtfarm.cli.common import duration, size, table
 from trtfarm.client import Attempt, CheckedModel, Diagnostic, Engine, Job, Report, State, Status
-from trtfarm.diagnostics import grouped
-from trtfarm.text import plural
+from trtfarm.core.diagnostics import grouped
+from trtfarm.core.text import plural
 from trtfarm.workers.builder.protocol import TensorSpec
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from trtfarm.cli.common import duration, size, table, when
 from trtfarm.client import Change, Event, Rollout, RolloutSummary, RolloutVerdict
-from trtfarm.text import plural
+from trtfarm.core.text import plural
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from trtfarm.cli.common import Json, open_farm, print_json, say, table, tell, when
-from trtfarm.errors import FarmError
+from trtfarm.core.errors import FarmError
 
 commands = typer.Typer()
 token = typer.Typer(help="Make, list and revoke the tokens that open the server.", no_args_is_help=True)

@@ -41,11 +41,11 @@ from trtfarm.client.rollout_types import (
     Switch,
 )
 from trtfarm.client.wire import NewToken, Token, Tokens
-from trtfarm.diagnostics import Diagnostic
-from trtfarm.errors import Blocked, Conflict, Damaged, Denied, FarmError, NoEngine, NotFound, Unavailable
+from trtfarm.core.diagnostics import Diagnostic
+from trtfarm.core.errors import Blocked, Conflict, Damaged, Denied, FarmError, NoEngine, NotFound, Unavailable
+from trtfarm.core.roles import Role
+from trtfarm.core.states import Failure, RolloutVerdict, State
 from trtfarm.options import InputError
-from trtfarm.roles import Role
-from trtfarm.states import Failure, RolloutVerdict, State
 
 __all__ = [
     "Attempt",

@@ -8,8 +8,8 @@ from trtfarm.client.requests import EngineQuery, JobQuery, Submission
 from trtfarm.client.results import Attempt, Engine, Engines, LogPage, Report, Status, Workers
 from trtfarm.client.rollout_types import History, RebuildRequest, Rollout, Rollouts, Switch
 from trtfarm.client.wire import NewToken, Token, TokenRequest, Tokens
-from trtfarm.errors import FarmError
-from trtfarm.settings import Settings
+from trtfarm.core.errors import FarmError
+from trtfarm.core.settings import Settings
 
 if TYPE_CHECKING:
     from trtfarm.client.direct import Direct

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from trtfarm import toolchain
 from trtfarm.client.results import Check, CheckedModel
-from trtfarm.diagnostics import Verdict
-from trtfarm.errors import FarmError
-from trtfarm.settings import Settings
+from trtfarm.core import toolchains
+from trtfarm.core.diagnostics import Verdict
+from trtfarm.core.errors import FarmError
+from trtfarm.core.settings import Settings
 from trtfarm.sources import ModelSpec
 from trtfarm.workers import gpus, memory, slots
 from trtfarm.workers.builder.protocol import BuildRequest, Outcome
@@ -44,7 +44,7 @@ def run(
     with ThreadPoolExecutor(count) as pool, ExitStack() as stack:
         try:
             # The datacenter build needs a GPU even to make a network. It times nothing here, so any will do.
-            needs_gpu = toolchain.selected_module(settings.tensorrt) == toolchain.MODULES["datacenter"]
+            needs_gpu = toolchains.selected_module(settings.tensorrt) == toolchains.MODULES["datacenter"]
             gpu = next(iter(gpus.discover().gpus), None) if needs_gpu else None
             for _ in range(count):
                 idle.put(stack.enter_context(BuildProcess(gpu, plugins, settings.tensorrt)))

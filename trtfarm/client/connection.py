@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from trtfarm import __version__
 from trtfarm.client.wire import API, ERRORS, ErrorBody
-from trtfarm.errors import Denied, FarmError, Unavailable
+from trtfarm.core.errors import Denied, FarmError, Unavailable
 from trtfarm.options import InputError
 
 R = TypeVar("R", bound=BaseModel)

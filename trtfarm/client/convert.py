@@ -6,15 +6,15 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trtfarm import ids, toolchain
 from trtfarm.client import downloads, intake, uploads, waiting
 from trtfarm.client.direct import Direct
 from trtfarm.client.requests import JobQuery, SubmittedModel
 from trtfarm.client.results import Job, Progress, Status
 from trtfarm.client.users import local_user
+from trtfarm.core import ids, toolchains
+from trtfarm.core.errors import Damaged, FarmError
 from trtfarm.db import control, recipes, submit, targets
 from trtfarm.db.schema.jobs import jobs
-from trtfarm.errors import Damaged, FarmError
 from trtfarm.sources import ModelSpec
 from trtfarm.workers.builder.protocol import PORTABLE
 from trtfarm.workers.nearby import Nearby, Original
@@ -116,8 +116,8 @@ class Conversion:
     def _chooser(self) -> intake.Chooser:
         """Every job gets the TensorRT beside us. RTX's package says all that a portable build's key needs."""
         try:
-            name = toolchain.installed_name(self._direct.settings.tensorrt)
-        except toolchain.ToolchainError as error:
+            name = toolchains.installed_name(self._direct.settings.tensorrt)
+        except toolchains.ToolchainError as error:
             raise FarmError(str(error)) from error
         named = {arch for spec in self._specs for arch in spec.gpu_archs}
         needed = {plugin for spec in self._specs for plugin in spec.options.plugins}
@@ -130,14 +130,14 @@ class Conversion:
         if absent := sorted(needed - loaded.keys()):
             raise FarmError(f"a model needs the plugin library {absent[0]}. Give its path with --plugin")
         for wanted in {spec.toolchain for spec in self._specs if spec.toolchain}:
-            if not toolchain.matches(wanted, name):
+            if not toolchains.matches(wanted, name):
                 raise FarmError(f"convert builds with {name}, which is installed here. Use submit for {wanted}")
         self._toolchain = name
         self._gpu_archs = named | {default for spec in self._specs if not spec.gpu_archs}
 
         def choose(_: str | None, arch: str | None, plugins: tuple[str, ...], __: str | None) -> targets.Target:
             libraries = tuple(sorted((plugin, loaded[plugin]) for plugin in plugins))
-            return targets.Target(self._toolchain, toolchain.platform(), arch or default, libraries)
+            return targets.Target(self._toolchain, toolchains.platform(), arch or default, libraries)
 
         return choose
 

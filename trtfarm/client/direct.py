@@ -7,23 +7,23 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import ColumnElement, Connection, func, or_, select, true
 
-from trtfarm import digests, ids
 from trtfarm.client import intake, serving, views
 from trtfarm.client.direct_rollouts import DirectRollouts
 from trtfarm.client.direct_tokens import DirectTokens
 from trtfarm.client.requests import EngineQuery, JobQuery, Submission
 from trtfarm.client.results import Attempt, Engine, Engines, LogPage, Report, Status, Workers
 from trtfarm.client.users import local_user
+from trtfarm.core import digests, ids
+from trtfarm.core.errors import Conflict, NotFound, Unavailable
+from trtfarm.core.settings import Settings
+from trtfarm.core.states import IN_FLIGHT, State
+from trtfarm.core.toolchains import matches
 from trtfarm.db import blobs, control, dispatch, queries, submit
 from trtfarm.db.database import Database
 from trtfarm.db.schema.engines import engines
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.schema.recipes import names
 from trtfarm.db.sql import AnyRow
-from trtfarm.errors import Conflict, NotFound, Unavailable
-from trtfarm.settings import Settings
-from trtfarm.states import IN_FLIGHT, State
-from trtfarm.toolchain import matches
 
 if TYPE_CHECKING:
     from trtfarm.workers.broker import Publisher

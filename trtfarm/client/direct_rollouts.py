@@ -6,12 +6,12 @@ from collections import defaultdict
 
 from sqlalchemy import Connection, select
 
-from trtfarm import ids
 from trtfarm.client import intake, rollout_views, views
 from trtfarm.client.requests import Submission
 from trtfarm.client.results import Status
 from trtfarm.client.rollout_types import History, RebuildRequest, Revision, Rollout, Rollouts, Switch
 from trtfarm.client.users import local_user
+from trtfarm.core import ids
 from trtfarm.db import queries, releases
 from trtfarm.db.database import Database
 from trtfarm.db.rollouts import canary, plan, steps, switch

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from trtfarm.client.backend import Backend
 from trtfarm.client.direct import Direct
 from trtfarm.client.results import Finding, Health
+from trtfarm.core.errors import FarmError, NotFound, mask
+from trtfarm.core.settings import Settings
 from trtfarm.db import blobs, queries
-from trtfarm.errors import FarmError, NotFound, mask
-from trtfarm.settings import Settings
 
 _LOW_DISK = 5 << 30
 _NO_DISK = 100 << 20

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from blake3 import blake3
 
-from trtfarm import digests
 from trtfarm.client.backend import Backend
 from trtfarm.client.results import Engine
-from trtfarm.errors import Damaged, FarmError
+from trtfarm.core import digests
+from trtfarm.core.errors import Damaged, FarmError
 
 
 def save(backend: Backend, engine: Engine, path: Path, spare: Path | None = None) -> None:

@@ -12,8 +12,8 @@ from trtfarm.client.backend import Backend
 from trtfarm.client.requests import MAX_LIMIT, EngineQuery
 from trtfarm.client.results import ServedEngine
 from trtfarm.client.rollout_types import Export, ExportedModel
-from trtfarm.errors import Conflict, NoEngine
-from trtfarm.toolchain import select_toolchain
+from trtfarm.core.errors import Conflict, NoEngine
+from trtfarm.core.toolchains import select_toolchain
 
 
 def triton(backend: Backend, folder: Path, names: Sequence[str], toolchain: str | None, platform: str | None) -> Export:

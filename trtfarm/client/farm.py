@@ -28,10 +28,10 @@ from trtfarm.client.results import (
 from trtfarm.client.rollouts import RolloutVerbs
 from trtfarm.client.tokens import TokenVerbs
 from trtfarm.client.uploads import StrPath
-from trtfarm.errors import Damaged
+from trtfarm.core.errors import Damaged
+from trtfarm.core.states import Failure, State
 from trtfarm.options import InputError
 from trtfarm.sources import ModelSpec, parse_gpu_archs
-from trtfarm.states import Failure, State
 
 OnProgress = Callable[[Progress], object]
 
@@ -222,7 +222,7 @@ class Farm(RolloutVerbs, TokenVerbs, Connected):
 
     def gc(self, *, retention: str | float | None = None, dry_run: bool = False) -> Cleanup:
         """Remove what nothing needs and is older than `retention`, such as "30d"."""
-        from trtfarm import quantities
+        from trtfarm.core import quantities
         from trtfarm.db import gc
 
         try:

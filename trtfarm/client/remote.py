@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from trtfarm import ids
 from trtfarm.client import wire
 from trtfarm.client.connection import Connection, segment
 from trtfarm.client.remote_rollouts import RemoteRollouts
 from trtfarm.client.requests import EngineQuery, JobQuery, Submission
 from trtfarm.client.results import Attempt, Engine, Engines, LogPage, Report, Status, Workers
-from trtfarm.errors import Unavailable
-from trtfarm.settings import Settings
+from trtfarm.core import ids
+from trtfarm.core.errors import Unavailable
+from trtfarm.core.settings import Settings
 
 _BLOCK_BYTES = 1 << 20
 _BUNDLE_BYTES = 4 << 20

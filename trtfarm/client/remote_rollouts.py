@@ -1,10 +1,10 @@
 """Releases and rollouts, through a server."""
 
-from trtfarm import ids
 from trtfarm.client.connection import Connection
 from trtfarm.client.requests import Submission
 from trtfarm.client.results import Status
 from trtfarm.client.rollout_types import History, RebuildRequest, Rollout, Rollouts, Switch
+from trtfarm.core import ids
 
 
 class RemoteRollouts:

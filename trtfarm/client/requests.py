@@ -6,11 +6,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from trtfarm import digests
-from trtfarm.diagnostics import Code, Diagnostic
+from trtfarm.core import digests
+from trtfarm.core.diagnostics import Code, Diagnostic
+from trtfarm.core.states import State
 from trtfarm.options import BuildOptions, InputError
 from trtfarm.sources import check_name, parse_gpu_archs
-from trtfarm.states import State
 
 MAX_LIMIT = 10_000
 MAX_MODELS = 100_000

@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from trtfarm.diagnostics import Diagnostic, Verdict
-from trtfarm.states import IN_FLIGHT, Failure, State
+from trtfarm.core.diagnostics import Diagnostic, Verdict
+from trtfarm.core.states import IN_FLIGHT, Failure, State
 from trtfarm.workers.builder.protocol import TensorSpec, Verification
 
 

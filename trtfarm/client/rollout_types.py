@@ -7,8 +7,8 @@ from pydantic import Field
 
 from trtfarm.client.requests import Request, Word
 from trtfarm.client.results import Result
-from trtfarm.diagnostics import Diagnostic
-from trtfarm.states import RolloutVerdict
+from trtfarm.core.diagnostics import Diagnostic
+from trtfarm.core.states import RolloutVerdict
 
 RolloutState = Literal[
     "planned", "canary", "paused", "building", "blocked", "ready", "promoted", "rolled-back", "aborted"

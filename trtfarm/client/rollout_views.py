@@ -7,8 +7,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from trtfarm import ids
 from trtfarm.client.rollout_types import Change, Event, Measures, Rollout, RolloutModel, RolloutSummary
+from trtfarm.core import ids
+from trtfarm.core.diagnostics import Diagnostic
+from trtfarm.core.states import IN_FLIGHT, RolloutVerdict
 from trtfarm.db import queries
 from trtfarm.db.rollouts import verdicts
 from trtfarm.db.rollouts.verdicts import Judged
@@ -17,9 +19,7 @@ from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.schema.rollouts import events
 from trtfarm.db.sql import AnyRow
 from trtfarm.db.targets import LIVE
-from trtfarm.diagnostics import Diagnostic
 from trtfarm.options import BuildOptions
-from trtfarm.states import IN_FLIGHT, RolloutVerdict
 from trtfarm.workers.builder.support import unsupported_options
 
 _EVENTS = 100

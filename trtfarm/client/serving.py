@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from trtfarm import ids
+from trtfarm.core import ids
+from trtfarm.core.errors import Conflict, NoEngine, NotFound
+from trtfarm.core.toolchains import matches, select_toolchain
 from trtfarm.db import queries, targets
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.sql import AnyRow
-from trtfarm.errors import Conflict, NoEngine, NotFound
 from trtfarm.sources import parse_gpu_archs
-from trtfarm.toolchain import matches, select_toolchain
 
 
 def find(conn: Connection, ref: str, toolchain: str | None, gpu_arch: str | None, platform: str | None) -> AnyRow:

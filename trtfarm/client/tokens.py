@@ -2,8 +2,8 @@
 
 from trtfarm.client.backend import Connected
 from trtfarm.client.wire import NewToken, Token, TokenRequest, Tokens, check_token_name
+from trtfarm.core.roles import Role
 from trtfarm.options import InputError
-from trtfarm.roles import Role
 
 
 class TokenVerbs(Connected):

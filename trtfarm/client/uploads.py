@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trtfarm import digests
 from trtfarm.client.backend import Backend
 from trtfarm.client.requests import MAX_MODELS, SubmittedModel
-from trtfarm.diagnostics import Code, Diagnostic, ModelError
+from trtfarm.core import digests
+from trtfarm.core.diagnostics import Code, Diagnostic, ModelError
 from trtfarm.importer.external import external_files
 from trtfarm.options import InputError
 from trtfarm.sources import ModelSpec, distinct, find_models

@@ -7,12 +7,12 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from trtfarm import ids
 from trtfarm.client.results import Attempt, Blocker, Engine, Job, ServedEngine, Worker, Workers
+from trtfarm.core import ids
+from trtfarm.core.states import State
 from trtfarm.db import queries, targets
 from trtfarm.db.sql import AnyRow
 from trtfarm.importer import IMPORTER_VERSION
-from trtfarm.states import State
 
 _RECENT_SECONDS = 3600
 _NAMES_PER_BLOCKER = 20

@@ -10,8 +10,8 @@ from typing import TypeVar
 from trtfarm.client.backend import Backend
 from trtfarm.client.requests import MAX_LIMIT, JobQuery
 from trtfarm.client.results import Job, Progress, Status
-from trtfarm.errors import Unavailable
-from trtfarm.states import IN_FLIGHT, State
+from trtfarm.core.errors import Unavailable
+from trtfarm.core.states import IN_FLIGHT, State
 
 T = TypeVar("T")
 

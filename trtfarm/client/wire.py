@@ -8,10 +8,20 @@ from pydantic import AfterValidator, Base64Bytes, Field
 
 from trtfarm.client.requests import Digest, Request
 from trtfarm.client.results import Attempt, Result
-from trtfarm.errors import Blocked, Conflict, Damaged, Denied, FarmError, NoEngine, NotFound, StorageFull, Unavailable
+from trtfarm.core.errors import (
+    Blocked,
+    Conflict,
+    Damaged,
+    Denied,
+    FarmError,
+    NoEngine,
+    NotFound,
+    StorageFull,
+    Unavailable,
+)
+from trtfarm.core.roles import Role
+from trtfarm.core.states import State
 from trtfarm.options import InputError
-from trtfarm.roles import Role
-from trtfarm.states import State
 
 API = "/api/v1"
 MAX_DIGESTS = 1000

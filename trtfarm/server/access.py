@@ -8,13 +8,13 @@ from typing import Annotated, Any
 from fastapi import Depends, Form, Request, Security
 from fastapi.security import HTTPBearer, SecurityScopes
 
-from trtfarm import digests
 from trtfarm.client.direct import Direct
 from trtfarm.client.wire import API
+from trtfarm.core import digests
+from trtfarm.core.errors import Unavailable
+from trtfarm.core.roles import Role
 from trtfarm.db import tokens
 from trtfarm.db.database import Database
-from trtfarm.errors import Unavailable
-from trtfarm.roles import Role
 from trtfarm.server.problems import Problem
 
 COOKIE = "trtfarm_session"

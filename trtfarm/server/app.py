@@ -11,8 +11,8 @@ from fastapi import FastAPI, Request, Response
 
 from trtfarm import __version__
 from trtfarm.client.direct import Direct
+from trtfarm.core.errors import FarmError
 from trtfarm.db import overview
-from trtfarm.errors import FarmError
 from trtfarm.server import api, metrics, problems
 from trtfarm.server.access import Farm
 from trtfarm.server.dashboard import pages, rollouts, signin

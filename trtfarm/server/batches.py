@@ -2,12 +2,12 @@
 
 from sqlalchemy import ColumnElement
 
-from trtfarm import ids
 from trtfarm.client.wire import Batch, Batches
+from trtfarm.core import ids
+from trtfarm.core.errors import NotFound
 from trtfarm.db import overview
 from trtfarm.db.database import Database
 from trtfarm.db.schema.jobs import batches
-from trtfarm.errors import NotFound
 
 
 def page(database: Database, limit: int, cursor: str | None = None) -> Batches:

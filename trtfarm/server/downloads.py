@@ -9,10 +9,10 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 from sqlalchemy import select
 
+from trtfarm.core.errors import NotFound
 from trtfarm.db import blobs
 from trtfarm.db.database import Database
 from trtfarm.db.schema.blobs import blobs as stored
-from trtfarm.errors import NotFound
 from trtfarm.server.problems import Problem
 
 OCTETS = "application/octet-stream"

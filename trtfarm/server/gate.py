@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from trtfarm.client.direct import Direct
 from trtfarm.client.wire import API
-from trtfarm.errors import FarmError
+from trtfarm.core.errors import FarmError
 from trtfarm.server import problems
 from trtfarm.server.access import identify
 from trtfarm.server.dashboard.rendering import STYLE_HASH

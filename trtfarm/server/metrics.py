@@ -10,11 +10,11 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy import Connection
 
+from trtfarm.core.states import IN_FLIGHT, State
 from trtfarm.db import overview, queries
 from trtfarm.db.database import Database
 from trtfarm.server.access import READ
 from trtfarm.server.api.common import router
-from trtfarm.states import IN_FLIGHT, State
 
 _BUILD_SECONDS = (1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400)
 # A job may be committed some time after the time that it bears, so each look overlaps the last one.

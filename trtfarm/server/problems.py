@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from trtfarm.client.wire import API, ERRORS
-from trtfarm.errors import FarmError, Unavailable
+from trtfarm.core.errors import FarmError, Unavailable
 from trtfarm.options import InputError
 
 _SHOWN = 20

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from trtfarm.errors import Conflict
+from trtfarm.core.errors import Conflict
 
 # An engine's input or output as it is stored: name, type, shape, profiles and is_shape_tensor.
 Tensor = Mapping[str, Any]

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from trtfarm import digests
-from trtfarm.errors import Damaged, FarmError
-from trtfarm.locks import locked
+from trtfarm.core import digests
+from trtfarm.core.errors import Damaged, FarmError
+from trtfarm.core.locks import locked
 from trtfarm.triton.config import Layout, lay_out
 from trtfarm.triton.model import Exported, ExportError, Model
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from trtfarm.diagnostics import Code, Diagnostic, ModelError, verdict
+from trtfarm.core.diagnostics import Code, Diagnostic, ModelError, verdict
 from trtfarm.importer import IMPORTER_VERSION
-from trtfarm.workers.builder import seam, shapes
+from trtfarm.workers.builder import compatibility, shapes
 from trtfarm.workers.builder.networks import Imported, import_network
 from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, IfCrashed, Notice, Outcome, Setup, ToolchainInfo
 from trtfarm.workers.builder.support import unsupported_options
@@ -19,11 +19,11 @@ _BAD_PROFILE = re.compile(r"not self-consistent|values for profile \d+ violate")
 
 def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, notify: Callable[[Notice], None]) -> BuildResult:
     started = time.monotonic()
-    seam.LOGGER.clear()
+    compatibility.LOGGER.clear()
     if refused := _refusals(request, info):
         return stopped(BuildResult(Outcome.FAILED), refused)
     notify("importing")
-    builder = seam.new_builder()
+    builder = compatibility.new_builder()
     try:
         # Should NVIDIA's parser step in and crash, our report stands, as it would if the parser had refused.
         imported = import_network(builder, request, lambda ours: notify(IfCrashed(_check(ours, request))))
@@ -95,7 +95,7 @@ def _check(imported: Imported, request: BuildRequest) -> BuildResult:
     found = shapes.problems(imported.network, imported.declared, profiles) if profiles or request.engine else []
     if verdict(found) != "supported":
         return stopped(result, found)
-    seam.LOGGER.clear()
+    compatibility.LOGGER.clear()
     try:
         inputs, outputs = shapes.input_specs(imported.network, profiles), shapes.output_specs(imported.network)
     except ValueError:  # A shape that TensorRT cannot infer has no length.
@@ -108,17 +108,17 @@ def _build_engine(
 ) -> Diagnostic | None:
     assert request.engine is not None
     config = builder.create_builder_config()
-    seam.configure(config, request.options, request.gpu_arch)
+    compatibility.configure(config, request.options, request.gpu_arch)
     for flag in imported.builder_flags:
         config.set_flag(flag)
     shapes.add_profiles(builder, config, checked.inputs)
-    if seam.LOGGER.errors:  # A setting that TensorRT refuses is only logged.
+    if compatibility.LOGGER.errors:  # A setting that TensorRT refuses is only logged.
         return _builder_error(imported)
-    cache = seam.load_timing_caches(config, request.timing_caches) if info.times_kernels else None
+    cache = compatibility.load_timing_caches(config, request.timing_caches) if info.times_kernels else None
 
-    built = seam.build_to_file(builder, imported.network, config, request.engine)
+    built = compatibility.build_to_file(builder, imported.network, config, request.engine)
     # The builder only warns when a profile's smallest or largest shapes cannot run.
-    if reason := next(filter(_BAD_PROFILE.search, seam.LOGGER.errors + seam.LOGGER.warnings), None):
+    if reason := next(filter(_BAD_PROFILE.search, compatibility.LOGGER.errors + compatibility.LOGGER.warnings), None):
         message, hint = f"The model cannot run at the shapes given. {reason}", "Give shapes that the model can run at."
         return Diagnostic(Code.INVALID_SHAPES, message, hint, *(imported.blame(reason) or (None, None)))
     if not built:
@@ -129,7 +129,7 @@ def _build_engine(
 
 
 def _builder_error(imported: Imported) -> Diagnostic:
-    reasons = list(dict.fromkeys(seam.LOGGER.errors))
+    reasons = list(dict.fromkeys(compatibility.LOGGER.errors))
     if exhausted := next(filter(_OUT_OF_MEMORY.search, reasons), None):
         raise MemoryError(exhausted)
     op, node = next(filter(None, map(imported.blame, reasons)), (None, None))

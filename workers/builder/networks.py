@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import onnx
 
-from trtfarm.diagnostics import GAPS, Code, Diagnostic, verdict
+from trtfarm.core.diagnostics import GAPS, Code, Diagnostic, verdict
 from trtfarm.importer import import_model
 from trtfarm.importer.external import TEXT_SUFFIXES
 from trtfarm.importer.loading import load_model
@@ -18,7 +18,7 @@ from trtfarm.importer.loading.formats import parse_text
 from trtfarm.importer.schemas import op_name
 from trtfarm.importer.tensorrt import IS_RTX, trt, without_locations
 from trtfarm.options import BuildOptions
-from trtfarm.workers.builder import seam, shapes, support
+from trtfarm.workers.builder import compatibility, shapes, support
 from trtfarm.workers.builder.protocol import BuildRequest, Shape
 
 Blame = Callable[[str], tuple[str, str] | None]
@@ -52,7 +52,7 @@ def import_network(builder: Any, request: BuildRequest, before_fallback: Callabl
     ours = _by_importer(builder, path, options)
     errors = [found for found in ours.diagnostics if found.severity == "error"]
     only_gaps = errors and all(found.code in GAPS for found in errors)
-    if options.importer == "builtin" or not only_gaps or support.refused_by_parser(seam.NAME, options):
+    if options.importer == "builtin" or not only_gaps or support.refused_by_parser(compatibility.NAME, options):
         return ours
     print("The built-in importer cannot convert this model. Trying NVIDIA's parser.")
     before_fallback(ours)
@@ -73,7 +73,7 @@ def _by_importer(builder: Any, path: Path, options: BuildOptions) -> Imported:
         declared.update({name: None if shape is None else tuple(shape) for name, shape in inputs.items()})
         return shapes.narrow(declared, options.profiles)
 
-    network = seam.new_network(builder)
+    network = compatibility.new_network(builder)
     result = import_model(path, network, options.precision, keep_fp32=options.keep_fp32, shapes=narrow)
     found, operators = list(result.diagnostics), dict(result.operators)
     return Imported("builtin", network, result, declared, found, operators, result.blame, result.unchecked)
@@ -83,8 +83,8 @@ def _by_parser(builder: Any, path: Path, options: BuildOptions) -> Imported:
     # Loading it ourselves first refuses a bad file by its cause, and keeps the parser inside the model's folder.
     nodes = [(node.name or "", op_name(node)) for node in load_model(path).graph.all_nodes()]
     lowered = options.precision in ("fp16", "bf16")
-    network = seam.new_network(builder, strongly_typed=not lowered)
-    parser = trt.OnnxParser(network, seam.LOGGER)
+    network = compatibility.new_network(builder, strongly_typed=not lowered)
+    parser = trt.OnnxParser(network, compatibility.LOGGER)
     if options.version_compatible or options.hardware_compatibility != "none":
         parser.set_flag(trt.OnnxParserFlag.NATIVE_INSTANCENORM)  # Its plugin form is neither.
     text = text_model(path)
@@ -127,7 +127,7 @@ def _parser_errors(parser: Any, blame: Blame) -> list[Diagnostic]:
         op, node = blame(error.node_name()) or (error.node_operator() or None, error.node_name() or None)
         message = f"NVIDIA's parser refused it ({error.code().name}): {without_locations(error.desc())}"
         found.append(Diagnostic(Code.NVIDIA_PARSER, message, hint, op, node))
-    reason = " ".join(["NVIDIA's parser refused the model.", *seam.LOGGER.errors[:1]])
+    reason = " ".join(["NVIDIA's parser refused the model.", *compatibility.LOGGER.errors[:1]])
     return list(dict.fromkeys(found)) or [Diagnostic(Code.NVIDIA_PARSER, reason, hint)]
 
 

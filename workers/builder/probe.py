@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from trtfarm import cuda
+from trtfarm.importer.runtime import cuda
 
 
 def list_devices() -> dict[str, Any]:

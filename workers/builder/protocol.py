@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
-from trtfarm.diagnostics import Code, Diagnostic
+from trtfarm.core.diagnostics import Code, Diagnostic
 from trtfarm.options import BuildOptions
 
 PORTABLE = "portable"

@@ -11,8 +11,8 @@ import numpy as np
 import onnx_ir as ir
 from numpy.typing import NDArray
 
-from trtfarm.diagnostics import Code, ModelError
-from trtfarm.profiles import format_shape
+from trtfarm.core.diagnostics import Code, ModelError
+from trtfarm.options.profiles import format_shape
 from trtfarm.workers.builder.protocol import Shape, TensorSpec
 
 Arrays = dict[str, NDArray[Any]]

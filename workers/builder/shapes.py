@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from trtfarm.diagnostics import Code, Diagnostic
+from trtfarm.core.diagnostics import Code, Diagnostic
 from trtfarm.importer.tensorrt import numpy_type
-from trtfarm.profiles import Profile, ShapeRange, format_shape
+from trtfarm.options.profiles import Profile, ShapeRange, format_shape
 from trtfarm.workers.builder.protocol import Range, Shape, TensorSpec
 
 Declared = Mapping[str, Shape | None]

@@ -2,7 +2,7 @@
 
 import re
 
-from trtfarm.diagnostics import Code, Diagnostic
+from trtfarm.core.diagnostics import Code, Diagnostic
 from trtfarm.options import BuildOptions
 
 _USE_DATACENTER = "Drop the option, or build on the datacenter TensorRT."

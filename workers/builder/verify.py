@@ -10,13 +10,13 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from trtfarm.cuda import CudaError
-from trtfarm.diagnostics import Code, Diagnostic, ModelError
+from trtfarm.core.diagnostics import Code, Diagnostic, ModelError
 from trtfarm.importer.evaluator import EvaluationError, evaluate
 from trtfarm.importer.loading import load_model
-from trtfarm.importer.runner import RunError, Runner
+from trtfarm.importer.runtime.cuda import CudaError
+from trtfarm.importer.runtime.runner import RunError, Runner
 from trtfarm.importer.tensorrt import IS_RTX, trt
-from trtfarm.workers.builder import samples, seam, shapes
+from trtfarm.workers.builder import compatibility, samples, shapes
 from trtfarm.workers.builder.comparison import Difference, arithmetic, compare
 from trtfarm.workers.builder.networks import Imported, text_model, types_in
 from trtfarm.workers.builder.protocol import PORTABLE, BuildRequest, TensorSpec, Verification
@@ -59,7 +59,7 @@ def _verify(
     differences: list[Difference] = []
     latency = None
     with ExitStack() as stack:
-        runner = None if obstacle else stack.enter_context(Runner(_mapped(request.engine), seam.LOGGER))
+        runner = None if obstacle else stack.enter_context(Runner(_mapped(request.engine), compatibility.LOGGER))
         # The evaluator is far slower than a GPU, so it is spared the largest shapes.
         for sample, expected in _cases(request, imported, inputs, ("opt", "min", "max") if runner else ("opt", "min")):
             actual = runner.run(sample.feeds, sample.profile) if runner else _evaluate(imported.network, sample)
@@ -85,7 +85,10 @@ def _why_not_on_gpu(engine: Path, built_for: str, present: str | None) -> str | 
         return "the worker has no GPU"
     if built_for not in (PORTABLE, present):
         return f"the engine is for {built_for}, and the worker's GPU is {present}"
-    if IS_RTX and trt.Runtime(seam.LOGGER).get_engine_validity(_mapped(engine))[0] == trt.EngineValidity.INVALID:
+    if (
+        IS_RTX
+        and trt.Runtime(compatibility.LOGGER).get_engine_validity(_mapped(engine))[0] == trt.EngineValidity.INVALID
+    ):
         return f"TensorRT-RTX does not run {built_for} engines on the worker's {present} GPU"
     return None
 

@@ -19,7 +19,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NoReturn
 
-from trtfarm.toolchain import ToolchainError
+from trtfarm.core.toolchains import ToolchainError
 from trtfarm.workers.process.child import FORK, STATUS
 
 PR_SET_PDEATHSIG = 1
@@ -32,7 +32,7 @@ def main(control: socket.socket) -> None:
     # Importing a module or a model makes many objects that all live on, so looking for garbage is mostly waste.
     gc.set_threshold(200_000)
     try:
-        from trtfarm.workers.builder.service import Service
+        from trtfarm.workers.builder.handler import Service
     except (ImportError, OSError, ToolchainError) as error:
         sys.exit(str(error))
     gc.freeze()  # Or each child would copy every page that the collector visits.

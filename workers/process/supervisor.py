@@ -10,7 +10,7 @@ from typing import Self
 
 import psutil
 
-from trtfarm.toolchain import MODULES, ToolchainError, selected_module
+from trtfarm.core.toolchains import MODULES, ToolchainError, selected_module
 from trtfarm.workers import gpus
 from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Notice, Outcome, Setup, ToolchainInfo
 from trtfarm.workers.process.child import Child, Helper

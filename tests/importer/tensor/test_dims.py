@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trtfarm.importer.errors import Unsupported
+from trtfarm.importer.refusals import Unsupported
 from trtfarm.importer.tensor.dims import Atom, at_most, greatest, least, terms
 
 B, S = (Atom("axis", (name, 0), True, name).dim() for name in "bs")

@@ -7,7 +7,7 @@ import pytest
 
 from tests.workers.builder.conftest import HEADER
 from tests.workers.builder.models import RELU, codes, with_weights
-from trtfarm import toolchain
+from trtfarm.core import toolchains
 from trtfarm.importer.tensorrt import without_locations
 from trtfarm.options import BuildOptions
 from trtfarm.workers.builder.support import unsupported_options
@@ -18,7 +18,7 @@ ONLY_NVIDIA = "m (float[2] x, float[2] z) => (float[2] y) { y = TRT_FloorDiv(x, 
 
 def test_the_toolchain_describes_itself(process):
     info = process.describe()
-    assert info.name == toolchain.installed_name("rtx") == f"tensorrt-rtx-{info.version}"
+    assert info.name == toolchains.installed_name("rtx") == f"tensorrt-rtx-{info.version}"
     assert info.gpu_archs[0] == "portable"
     assert {"sm86", "sm120"} <= set(info.gpu_archs)
     assert not info.times_kernels

@@ -148,7 +148,7 @@ def test_the_default_target_verifies_or_says_why_not(process, verified):
     ids=["dynamic", "empty", "scalar", "bool", "bfloat16", "shape"],
 )
 def test_the_runner_takes_and_gives_every_kind_of_tensor(gpu, text, feed, expected):
-    from trtfarm.importer import runner
+    from trtfarm.importer.runtime import runner
     from trtfarm.importer.tensorrt import trt
 
     builder = trt.Builder(runner.LOGGER)

@@ -7,10 +7,10 @@ import anyio.from_thread
 import anyio.to_thread
 from fastapi import Depends, Path, Query, Request, Response
 
-from trtfarm import digests
 from trtfarm.client.requests import EngineQuery
 from trtfarm.client.results import Engine, Engines
 from trtfarm.client.wire import BlobQuery, MissingBlobs, SmallBlobs
+from trtfarm.core import digests
 from trtfarm.db import blobs
 from trtfarm.server import downloads
 from trtfarm.server.access import READ, SUBMIT, Farm

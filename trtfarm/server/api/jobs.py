@@ -9,15 +9,15 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import AwareDatetime
 
-from trtfarm import ids
 from trtfarm.client.requests import MAX_LIMIT, JobQuery, Submission
 from trtfarm.client.results import Job, LogPage, Report, Status, Workers
 from trtfarm.client.wire import Attempts, Batch, Batches, Changed
+from trtfarm.core import ids
+from trtfarm.core.states import State
 from trtfarm.options import InputError
 from trtfarm.server import batches
 from trtfarm.server.access import READ, SUBMIT, Farm, Who
 from trtfarm.server.api.common import BatchId, Cursor, JobId, Limit, LogCursor, Ref, Search, router
-from trtfarm.states import State
 
 _FOLLOW_SECONDS = 0.3
 

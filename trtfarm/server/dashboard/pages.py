@@ -7,18 +7,18 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BeforeValidator
 
-from trtfarm import ids
 from trtfarm.client.requests import EngineQuery, JobQuery
 from trtfarm.client.results import LogPage, ServedEngine
+from trtfarm.core import ids
+from trtfarm.core.diagnostics import grouped
+from trtfarm.core.errors import NotFound
+from trtfarm.core.states import IN_FLIGHT, State
 from trtfarm.db import overview, targets
-from trtfarm.diagnostics import grouped
-from trtfarm.errors import NotFound
 from trtfarm.server import batches, downloads
 from trtfarm.server.access import OWN_FORM, SUBMIT, Farm
 from trtfarm.server.api.common import Cursor, LogCursor, Search
 from trtfarm.server.dashboard import charts, reference
 from trtfarm.server.dashboard.rendering import ASSETS, render
-from trtfarm.states import IN_FLIGHT, State
 
 ROWS = 50
 _SPANS = {"15m": 900, "1h": 3600, "6h": 21600, "24h": 86400, "7d": 604800}

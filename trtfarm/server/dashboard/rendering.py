@@ -14,10 +14,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from jinja2.filters import do_filesizeformat
 from markupsafe import Markup, escape
 
-from trtfarm import __version__, digests
-from trtfarm.roles import Role
-from trtfarm.states import State
-from trtfarm.text import inert, plural
+from trtfarm import __version__
+from trtfarm.core import digests
+from trtfarm.core.roles import Role
+from trtfarm.core.states import State
+from trtfarm.core.text import inert, plural
 
 _HERE = Path(__file__).parent
 ASSETS = {name: (_HERE / "static" / name).read_bytes() for name in ("style.css", "live.js")}

@@ -8,12 +8,12 @@ from fastapi.responses import RedirectResponse
 
 from trtfarm.client.requests import MAX_LIMIT
 from trtfarm.client.rollout_types import Change, Rollout, Switch
-from trtfarm.diagnostics import grouped
+from trtfarm.core.diagnostics import grouped
+from trtfarm.core.states import RolloutVerdict
 from trtfarm.server.access import ADMIN, OWN_FORM, Farm, Who
 from trtfarm.server.api.common import Cursor
 from trtfarm.server.api.rollouts import Name
 from trtfarm.server.dashboard.rendering import render
-from trtfarm.states import RolloutVerdict
 
 router = APIRouter(include_in_schema=False)
 

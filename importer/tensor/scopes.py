@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Unsupported
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Unsupported
 from trtfarm.importer.tensor import dims
 from trtfarm.importer.tensor.dims import Size
 from trtfarm.importer.tensor.network import Handle, Scope, current

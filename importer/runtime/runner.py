@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from trtfarm import cuda
+from trtfarm.importer.runtime import cuda
 from trtfarm.importer.tensorrt import IS_RTX, Logger, numpy_type, trt
 
 Arrays = Mapping[str, NDArray[Any]]

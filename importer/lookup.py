@@ -6,9 +6,9 @@ from difflib import get_close_matches
 import onnx_ir as ir
 from onnx.defs import OpSchema
 
-from trtfarm.diagnostics import Code
+from trtfarm.core.diagnostics import Code
 from trtfarm.importer import plugins, registry, schemas
-from trtfarm.importer.errors import Refusal
+from trtfarm.importer.refusals import Refusal
 from trtfarm.importer.registry import Operator
 from trtfarm.importer.signature import invalid_attribute
 

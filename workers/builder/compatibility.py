@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from trtfarm import toolchain
+from trtfarm.core import toolchains
+from trtfarm.core.toolchains import ToolchainError
 from trtfarm.importer import IMPORTER_VERSION
 from trtfarm.importer.tensorrt import IS_RTX, Logger, trt
 from trtfarm.options import BuildOptions
-from trtfarm.toolchain import ToolchainError
 from trtfarm.workers.builder.protocol import PORTABLE, Plugin, Setup, ToolchainInfo
 
-NAME = toolchain.name(trt.__name__, trt.__version__)
+NAME = toolchains.name(trt.__name__, trt.__version__)
 
 # TensorRT holds on to the first logger that it is given, so a process has one.
 LOGGER = Logger(echo=True)
@@ -30,7 +30,7 @@ def set_up(setup: Setup) -> ToolchainInfo:
         name=NAME,
         flavor="rtx" if IS_RTX else "datacenter",
         version=trt.__version__,
-        platform=toolchain.platform(),
+        platform=toolchains.platform(),
         gpu_archs=_architectures(setup.gpu_arch),
         importer_version=IMPORTER_VERSION,
         plugins=tuple(_plugin(path, load=path.name in setup.load) for path in setup.plugins),

@@ -4,8 +4,8 @@ import json
 import logging
 from datetime import UTC, datetime
 
-from trtfarm.errors import mask
-from trtfarm.text import inert
+from trtfarm.core.errors import mask
+from trtfarm.core.text import inert
 
 
 class _Text(logging.Formatter):

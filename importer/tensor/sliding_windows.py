@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from trtfarm.diagnostics import Code
-from trtfarm.importer.errors import Invalid
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.tensor import dims
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.creation import arange

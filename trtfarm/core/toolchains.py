@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from platform import machine
 
-from trtfarm.errors import Conflict, NotFound
+from trtfarm.core.errors import Conflict, NotFound
 
 MODULES = {"rtx": "tensorrt_rtx", "datacenter": "tensorrt"}
 

@@ -3,8 +3,8 @@
 import traceback
 from collections.abc import Callable
 
-from trtfarm.toolchain import ToolchainError
-from trtfarm.workers.builder import seam
+from trtfarm.core.toolchains import ToolchainError
+from trtfarm.workers.builder import compatibility
 from trtfarm.workers.builder.build import build
 from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Notice, Outcome, Setup, ToolchainInfo
 
@@ -19,7 +19,7 @@ class Service:
         if isinstance(request, BuildRequest):
             return self._build(request)
         try:
-            self._setup, self._info = request, seam.set_up(request)
+            self._setup, self._info = request, compatibility.set_up(request)
         except ToolchainError as error:
             return error
         return self._info

@@ -9,8 +9,8 @@ from urllib.parse import quote
 import platformdirs
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from trtfarm import quantities
-from trtfarm.errors import FarmError
+from trtfarm.core import quantities
+from trtfarm.core.errors import FarmError
 from trtfarm.options import unknown_key
 
 FILE_NAME = "trtfarm.toml"

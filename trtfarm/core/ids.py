@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from trtfarm.errors import NotFound
+from trtfarm.core.errors import NotFound
 
 Kind = Literal["job", "batch", "rollout", "worker"]
 

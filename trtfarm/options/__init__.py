@@ -7,8 +7,8 @@ from dataclasses import dataclass, fields, replace
 from itertools import zip_longest
 from typing import Any, Literal, Self
 
-from trtfarm import quantities
-from trtfarm.profiles import Profile, ShapeRange, make_profile, parse_shapes
+from trtfarm.core import quantities
+from trtfarm.options.profiles import Profile, ShapeRange, make_profile, parse_shapes
 
 SHAPE_FLAGS = ("min_shapes", "opt_shapes", "max_shapes", "shapes")
 FILE_OPTIONS = ("verify_inputs", "verify_outputs")

@@ -1,6 +1,6 @@
 """How an operator says that it cannot convert a node. The walker adds which node it was."""
 
-from trtfarm.diagnostics import Code
+from trtfarm.core.diagnostics import Code
 
 
 class Refusal(Exception):

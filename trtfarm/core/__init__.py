@@ -1,0 +1,1 @@
+"""What every floor shares: ids, digests, errors, settings, diagnostics and toolchains."""
