@@ -1,45 +1,20 @@
 """Importing a whole model."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import onnx
-import onnx_ir as ir
 
-from trtfarm.core.diagnostics import Code, Diagnostic, ModelError, verdict
-from trtfarm.importer import interface, ops, schemas  # noqa: F401 (`ops` registers the operators)
+from trtfarm.core.diagnostics import ModelError
+from trtfarm.importer.conversion import ImportResult, convert
 from trtfarm.importer.interface import DeclaredShapes, Shapes
 from trtfarm.importer.loading import load_model
 from trtfarm.importer.precision import TYPES, Precision
-from trtfarm.importer.refusals import Refusal
-from trtfarm.importer.tensor import Tensor, warn
-from trtfarm.importer.tensor.network import Network, Site
+from trtfarm.importer.tensor.network import Network
 from trtfarm.importer.tensorrt import trt
-from trtfarm.importer.walker import Walker
 
-
-@dataclass
-class ImportResult:
-    """It owns the network's weights: keep it until the build ends. Build only if it is `ok`."""
-
-    _network: Network = field(repr=False)
-    diagnostics: list[Diagnostic] = field(default_factory=list)
-    unchecked: int = 0
-    """How many nodes could not be fully checked, because they lie behind one that failed."""
-    operators: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def ok(self) -> bool:
-        return verdict(self.diagnostics) == "supported"
-
-    def blame(self, message: str) -> tuple[str, str] | None:
-        """The operator and the node behind a layer that a message from the builder names."""
-        site = self._network.blame(message)
-        return None if site is None else (site.op or "", site.node or "")
+__all__ = ["ImportResult", "import_model"]
 
 
 def import_model(
@@ -61,66 +36,7 @@ def import_model(
     strongly_typed = network.get_flag(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED)
     if network.num_layers or network.num_inputs or not strongly_typed:
         raise ValueError("the network must be empty and strongly typed")
-    result = ImportResult(Network(network))
     try:
-        graph = load_model(model).graph
-        if callable(shapes):
-            shapes = shapes({value.name or "": interface.declared_shape(value) for value in graph.inputs})
+        return convert(load_model(model).graph, network, Precision.of(precision, keep_fp32), shapes)
     except ModelError as error:
-        result.diagnostics.append(error.diagnostic)
-        return result
-    walker = Walker(result._network, Precision.of(precision, keep_fp32))
-    with walker.network.active():
-        _convert(graph, walker, shapes or {}, result)
-    result.diagnostics += walker.network.warnings.values()
-    result.unchecked = len(walker.unchecked - walker.errors.keys())
-    return result
-
-
-def _convert(graph: ir.Graph, walker: Walker, shapes: Shapes, result: ImportResult) -> None:
-    @contextmanager
-    def reporting(node: ir.Node | None = None) -> Iterator[None]:
-        site = Site() if node is None else Site(schemas.op_name(node), node.name)
-        try:
-            with walker.network.at(site):
-                yield
-        except Refusal as refusal:
-            result.diagnostics.append(Diagnostic(refusal.code, refusal.message, refusal.hint, site.op, site.node))
-
-    _survey(graph, result.operators)
-    inputs: dict[str, Tensor] = {}
-    for name in shapes.keys() - {value.name for value in graph.inputs}:
-        result.diagnostics.append(Diagnostic(Code.INVALID_SHAPES, f'No input is named "{name}".', "Check its name."))
-    for value in graph.inputs:
-        with reporting():
-            inputs[value.name or ""] = tensor = interface.add_input(value, shapes.get(value.name or ""))
-            walker.bind([value], [tensor])
-
-    walker.walk(graph)
-    result.diagnostics += walker.errors.values()
-    if not result.ok:
-        return
-
-    for value in graph.outputs:
-        with reporting(value.producer()):
-            output = walker.lookup(value)
-            assert output is not None
-            interface.mark_output(value.name or "", output, inputs)
-    for value in graph.inputs:
-        with reporting(next(iter(value.consumers()), None)):
-            interface.check_shape_input(value.name or "", inputs[value.name or ""])
-    with reporting():
-        walker.precision.check_patterns()
-
-
-def _survey(graph: ir.Graph, operators: Counter[str]) -> None:
-    newest = 0
-    for node in graph.all_nodes():
-        operators[schemas.op_name(node)] += 1
-        newest = max(newest, 0 if node.domain else schemas.opset(node))
-    if newest > schemas.NEWEST_OPSET:
-        warn(
-            Code.NEWER_OPSET,
-            f"The model uses opset {newest}. It is read as opset {schemas.NEWEST_OPSET}, the newest known.",
-            "Check the engine with --verify, or export with an older opset.",
-        )
+        return ImportResult(Network(network), [error.diagnostic])
