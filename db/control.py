@@ -3,12 +3,12 @@
 from sqlalchemy import ColumnElement, Connection, delete, update
 
 from trtfarm.core.states import IN_FLIGHT, State
-from trtfarm.db import leases, settle
+from trtfarm.db import events, leases, settle
 from trtfarm.db.schema.jobs import QUEUED, diagnostics, jobs
 from trtfarm.db.sql import now, pieces
 
 
-def cancel(conn: Connection, *which: ColumnElement[bool]) -> list[int]:
+def cancel(conn: Connection, actor: str, *which: ColumnElement[bool]) -> list[int]:
     """Cancel those of these jobs that have not ended. A worker that is building one notices within a second."""
     cancelled = conn.execute(
         update(jobs)
@@ -19,10 +19,12 @@ def cancel(conn: Connection, *which: ColumnElement[bool]) -> list[int]:
     for job_id, attempt in cancelled:
         if attempt:
             leases.end_attempt(conn, leases.Lease(job_id, attempt), "cancelled")
-    return [row.id for row in cancelled]
+    job_ids = [row.id for row in cancelled]
+    events.append(conn, events.of_jobs(conn, job_ids, actor))
+    return job_ids
 
 
-def retry(conn: Connection, *which: ColumnElement[bool]) -> list[int]:
+def retry(conn: Connection, actor: str, *which: ColumnElement[bool]) -> list[int]:
     """Queue again those of these jobs that ended with no engine, each with a fresh allowance of attempts."""
     ended = jobs.c.state.in_((State.FAILED, State.UNSUPPORTED, State.CANCELLED))
     fresh = dict.fromkeys(("failure", "error", "published_at", "finished_at")) | {"state": State.QUEUED}
@@ -34,6 +36,7 @@ def retry(conn: Connection, *which: ColumnElement[bool]) -> list[int]:
             .returning(jobs.c.id)
         )
     )
+    events.append(conn, events.of_jobs(conn, queued, actor))
     for piece in pieces(queued):
         conn.execute(delete(diagnostics).where(diagnostics.c.job_id.in_(piece)))
         settle.answer_from_store(conn, jobs.c.id.in_(piece))

@@ -71,11 +71,35 @@ class Database:
             yield conn
 
     @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """For reading only, where all statements must see the farm as it was at one moment."""
+        with self.read() as conn:
+            if not self.is_sqlite:
+                conn.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield conn
+
+    @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction, committed unless the block raises."""
         with self._translated(), self._writer, self.engine.begin() as conn:
             conn.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
             yield conn
+
+    @contextmanager
+    def migrating(self) -> Iterator[Connection]:
+        """A write that may rebuild a table. With SQLite's foreign keys on, dropping the old one would cascade."""
+        if not self.is_sqlite:
+            with self.write() as conn:
+                conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL enable_seqscan = on")
+                yield conn
+            return
+        with self._translated(), self._writer, self.engine.begin() as conn:
+            conn.detach()
+            conn.exec_driver_sql("PRAGMA foreign_keys = OFF")
+            conn.exec_driver_sql("BEGIN IMMEDIATE")
+            yield conn
+            if broken := conn.exec_driver_sql("PRAGMA foreign_key_check").first():
+                raise FarmError(f"the database at {self} was left as it is: a row of {broken[0]} refers to nothing")
 
     @contextmanager
     def autocommit(self) -> Iterator[Connection]:

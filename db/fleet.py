@@ -5,6 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, select, update
 
+from trtfarm.core import ids
+from trtfarm.db import events
 from trtfarm.db.schema.fleet import offers, platforms, timing_caches, toolchains, workers
 from trtfarm.db.sql import now, upsert
 from trtfarm.db.targets import Target
@@ -17,9 +19,10 @@ def register(conn: Connection, worker: Mapping[str, Any], slots: Mapping[Target,
     if worker.get("batch_id") is None:
         platform, toolchain = worker["platform"], worker["toolchain"]
         conn.execute(upsert(conn, toolchains).values(platform=platform, name=toolchain).on_conflict_do_nothing())
-        conn.execute(
-            upsert(conn, platforms).values(name=platform, current_toolchain=toolchain).on_conflict_do_nothing()
-        )
+        if conn.scalar(upsert(conn, platforms).values(name=platform).on_conflict_do_nothing().returning(platforms)):
+            reason = f"{ids.show('worker', worker_id)} is the platform's first"
+            first = events.Event("first-toolchain", events.FARM, reason, toolchain=toolchain, platform=platform)
+            events.append(conn, [first])
         offer(conn, worker_id, slots)
     return worker_id
 

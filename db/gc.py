@@ -4,27 +4,38 @@ A row stays while any table refers to it by a foreign key that does not cascade.
 keeps what it needs just by referring to it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, delete, exists, or_, select, update
 
 from trtfarm.db import blobs as blob_store
-from trtfarm.db import queries, schema
+from trtfarm.db import events, queries, schema
 from trtfarm.db import recipes as recipe_store
 from trtfarm.db.database import Database
+from trtfarm.db.releases import ledger
 from trtfarm.db.rollouts import expiry
 from trtfarm.db.schema.blobs import BlobState, blobs
-from trtfarm.db.schema.engines import builds, engines
+from trtfarm.db.schema.engines import engines
 from trtfarm.db.schema.fleet import timing_caches, workers
 from trtfarm.db.schema.jobs import QUEUED, batches, jobs
 from trtfarm.db.schema.recipes import models, names, recipes
+from trtfarm.db.schema.releases import release_requests
 from trtfarm.db.sql import now, pieces
 
 # A blob is stored before the row that refers to it, and a batch of `convert` before its jobs.
 GRACE_SECONDS = 3600.0
 
 Transaction = Callable[[], AbstractContextManager[Connection]]
+
+_ANSWERS_A_JOB = exists().where(QUEUED, jobs.c.build_key == engines.c.build_key)
+_later = release_requests.alias("later")
+_IS_REPEATED = and_(
+    release_requests.c.batch_id.is_(None),
+    exists().where(_later.c.recipe_id == release_requests.c.recipe_id, _later.c.id > release_requests.c.id),
+)
 
 
 def collect(database: Database, retention: float, *, dry_run: bool = False) -> dict[str, int]:
@@ -49,14 +60,19 @@ def _sweep(transaction: Transaction, retention: float) -> dict[str, int]:
         expiry.expire(conn, old)
     removed = {
         "jobs": _remove(transaction, jobs, _job_is_history(old)),
-        "revisions": _remove(transaction, recipes, recipes.c.created_at <= old, ~_recipe_stands()),
-        "engines": _remove(transaction, engines, engines.c.created_at <= old, ~_engine_serves()),
+        "revisions": _remove(transaction, recipes, recipes.c.created_at <= old, keep=_standing_recipes),
+        "engines": _remove(transaction, engines, engines.c.created_at <= old, ~_ANSWERS_A_JOB, keep=_bound_engines),
         "models": _remove(transaction, models),
     }
     _remove(transaction, batches, batches.c.created_at < settled)
+    _remove(transaction, release_requests, _IS_REPEATED)
     _remove(transaction, workers, workers.c.expires_at < settled)
     with transaction() as conn:
         conn.execute(delete(timing_caches).where(timing_caches.c.created_at < settled))
+        stale = events.prunable(conn, old)
+    for piece in pieces(stale):
+        with transaction() as conn:
+            events.prune(conn, piece)
     return removed | _doom_blobs(transaction)
 
 
@@ -72,22 +88,28 @@ def _job_is_history(old: ColumnElement[float]) -> ColumnElement[bool]:
     return and_(jobs.c.finished_at <= old, superseded, ~recent_sibling)
 
 
-def _recipe_stands() -> ColumnElement[bool]:
-    kept = (names.c.latest_revision, names.c.served_revision, names.c.previous_revision)
-    standing = or_(recipes.c.revision.in_(kept), recipes.c.stands_in_for.in_(kept))
-    return exists().where(names.c.name == recipes.c.name, standing)
+def _standing_recipes(conn: Connection, recipe_ids: Sequence[Any]) -> set[Any]:
+    """A name's served, previous and newest revisions, with their repairs."""
+    query = select(recipes.c.id, recipes.c.name, recipes.c.revision, recipes.c.stands_in_for, names.c.latest_revision)
+    rows = conn.execute(query.join_from(recipes, names).where(recipes.c.id.in_(recipe_ids))).all()
+    released = ledger.last_two_released(conn, {row.name for row in rows})
+    return {row.id for row in rows if {row.revision, row.stands_in_for} & {row.latest_revision, *released[row.name]}}
 
 
-def _engine_serves() -> ColumnElement[bool]:
-    linked = exists().where(builds.c.build_key == engines.c.build_key)
-    wanted = exists().where(QUEUED, jobs.c.build_key == engines.c.build_key)
-    return and_(engines.c.is_current, or_(linked, wanted))
+def _bound_engines(conn: Connection, engine_ids: Sequence[Any]) -> set[Any]:
+    return {row.engine_id for row in ledger.bound_among(conn, engine_ids)}
 
 
-def _remove(transaction: Transaction, table: Table, *unneeded: ColumnElement[bool]) -> int:
+def _remove(
+    transaction: Transaction,
+    table: Table,
+    *unneeded: ColumnElement[bool],
+    keep: Callable[[Connection, Sequence[Any]], set[Any]] = lambda *_: set(),
+) -> int:
+    """`keep` gives those of some locked rows that the ledger needs."""
     (key,) = table.primary_key
     return sum(
-        conn.execute(delete(table).where(key.in_(locked), *conditions)).rowcount
+        conn.execute(delete(table).where(key.in_(set(locked) - keep(conn, locked)), *conditions)).rowcount
         for conn, locked, conditions in _locked_pieces(transaction, table, *unneeded)
     )
 
@@ -120,6 +142,7 @@ def _locked_pieces(
             )
 
 
+@cache
 def _unreferenced(table: Table) -> list[ColumnElement[bool]]:
     return [
         ~exists().where(*(link.parent == link.column for link in constraint.elements)).correlate(table)

@@ -1,16 +1,17 @@
 """A job's transitions while a worker has it. Each is one conditional UPDATE, fenced by the attempt's number."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, and_, bindparam, exc, select, update
+from sqlalchemy import Connection, Integer, and_, bindparam, exc, func, select, update
 
 from trtfarm.core.diagnostics import Diagnostic
 from trtfarm.core.states import Failure, State
-from trtfarm.db import dispatch, settle
+from trtfarm.db import dispatch, events, settle, submit
 from trtfarm.db.database import Database
-from trtfarm.db.schema.engines import engines
+from trtfarm.db.releases.granting import record_successes
+from trtfarm.db.schema.engines import engines, verifications
 from trtfarm.db.schema.jobs import QUEUED, RUNNING, attempts, diagnostics, jobs, logs
 from trtfarm.db.schema.recipes import models, recipes
 from trtfarm.db.sql import AnyRow, now
@@ -43,8 +44,19 @@ class Claim:
     model_bytes: int
 
 
-def claim(database: Database, job_id: int, queue: str, worker_id: int, host: str, seconds: float) -> Claim | None:
-    """Take a job. None where there is nothing to build: a second message, a cancelled job, a key built meanwhile."""
+def claim(
+    database: Database,
+    job_id: int,
+    queue: str,
+    worker_id: int,
+    host: str,
+    seconds: float,
+    objection: Callable[[Mapping[str, Any]], str | None] = lambda _: None,
+) -> Claim | None:
+    """Take a job. None where there is nothing to build: a second message, a cancelled job, a key built meanwhile.
+
+    A job to whose options the worker has an `objection` is left for another, at no cost to it.
+    """
     try:
         with database.write() as conn:
             job = conn.execute(_CLAIM, {"job": job_id, "line": queue, "worker": worker_id, "seconds": seconds}).first()
@@ -52,10 +64,12 @@ def claim(database: Database, job_id: int, queue: str, worker_id: int, host: str
                 dispatch.unpublish(conn, [job_id])
                 return None
             # Asked only now: while this job is the one that runs its key, no other can commit an engine for it.
-            digest, size, engine_id = conn.execute(_CLAIMED, {"job": job_id}).one()
+            digest, size, answer = conn.execute(_CLAIMED, {"job": job_id}).one()
             lease = Lease(job_id, job.attempt)
-            if engine_id is not None:
-                _release(conn, lease, state=State.QUEUED, attempt=job.attempt - 1, started_at=None)
+            declined = objection(job.options)
+            if answer is not None or declined:
+                untouched = {"state": State.QUEUED, "attempt": job.attempt - 1, "started_at": None, "worker_id": None}
+                _release(conn, lease, declined=declined, **untouched)
                 settle.answer_from_store(conn, jobs.c.id == job_id)
                 return None
             conn.execute(
@@ -87,18 +101,23 @@ def report(conn: Connection, lease: Lease, log: str, phase: str | None = None) -
 
 
 def succeed(conn: Connection, lease: Lease, engine: Mapping[str, Any]) -> None:
-    """Link a stored engine (its columns of `engines`, less what the job knows) unless the job has changed hands."""
+    """Link a stored engine, unless the job has changed hands.
+
+    `engine` holds its columns of `engines` and `verifications`, less what the job knows.
+    """
     job = conn.execute(_LOCK_HELD, _fence(lease)).first()
     if job is None:
         raise LeaseLost(lease)
-    is_current = job.replaces is None or not job.staged
-    if is_current and job.replaces is not None:
-        conn.execute(_SUPERSEDE, {"key": job.build_key})
-    known = {name: job._mapping[name] for name in ("build_key", "toolchain", "platform", "gpu_arch", "verify_key")}
-    engine_id = conn.scalar(_ADD_ENGINE, {**engine, **known, "is_current": is_current, "built_by": job.id})
-    conn.execute(_SUCCEED, _fence(lease) | {"engine_id": engine_id})
+    built = {name: value for name, value in engine.items() if name in engines.c}
+    built |= {name: job._mapping[name] for name in ("build_key", "toolchain", "platform", "gpu_arch")}
+    # A build that only verified gives the same bytes again, and then says something new about the same engine.
+    same = None if job.force or not job.options.get("verify") else conn.scalar(_SAME_ENGINE, built)
+    engine_id = same or conn.scalar(_ADD_ENGINE, built | {"built_by": lease.job_id})
+    checked = {"verified": engine["verified"], "verification": engine["verification"], "engine_id": engine_id}
+    verification_id = conn.scalar(_ADD_VERIFICATION, checked | {"verify_key": submit.verify_key(job.options)})
+    conn.execute(_SUCCEED, _fence(lease) | {"engine_id": engine_id, "verification_id": verification_id})
     end_attempt(conn, lease, "succeeded")
-    settle.record_successes(conn, [job, *conn.execute(_ANSWER_TWINS, {"key": job.build_key})])
+    record_successes(conn, [lease.job_id, *conn.scalars(_ANSWER_TWINS, {"key": job.build_key})])
 
 
 def fail(
@@ -117,11 +136,14 @@ def fail(
     end_attempt(conn, lease, failure, error)
     job_ids = [job.id]
     if failure is Failure.MODEL:
-        same = and_(jobs.c.build_key == job.build_key, jobs.c.verify_key.is_not_distinct_from(job.verify_key))
+        # Its verification may be what is at fault, and a job that only inherits one has no key for it.
+        key = submit.verify_key(job.options)
+        same = and_(jobs.c.build_key == job.build_key, jobs.c.verify_key.is_not_distinct_from(key))
         job_ids += conn.scalars(update(jobs).where(QUEUED, same).values(result).returning(jobs.c.id))
     if problems:
         rows = [{"number": number, **asdict(problem)} for number, problem in enumerate(problems)]
         conn.execute(diagnostics.insert(), [{"job_id": job_id, **row} for job_id in job_ids for row in rows])
+    events.append(conn, events.of_jobs(conn, job_ids))
 
 
 def try_again(conn: Connection, lease: Lease, failure: Failure, error: str) -> State:
@@ -168,7 +190,7 @@ def _fence(lease: Lease) -> dict[str, object]:
 
 
 def _release(conn: Connection, lease: Lease, **values: object) -> AnyRow:
-    statement = _RELEASE.values(**values).returning(jobs.c.id, jobs.c.build_key, jobs.c.verify_key)
+    statement = _RELEASE.values(**values).returning(jobs.c.id, jobs.c.build_key, jobs.c.options)
     job = conn.execute(statement, _fence(lease)).first()
     if job is None:
         raise LeaseLost(lease)
@@ -187,14 +209,22 @@ _RENEW = _UPDATE_HELD.values(lease_until=now() + bindparam("seconds"))
 _RELEASE = _UPDATE_HELD.values(lease_until=None, phase=None)
 _SUCCEED = _RELEASE.values(state=State.SUCCEEDED, failure=None, error=None, finished_at=now())
 _LEASES = select(jobs.c.id, jobs.c.attempt).where(jobs.c.id.in_(bindparam("jobs")), _IS_RUNNING)
-_current_engine = select(engines.c.id).where(engines.c.build_key == jobs.c.build_key, engines.c.is_current)
 _LOCK_HELD = (
-    select(*settle.SUCCESS, jobs.c.staged, jobs.c.verify_key, _current_engine.scalar_subquery().label("replaces"))
+    select(*(jobs.c[name] for name in ("build_key", "toolchain", "platform", "gpu_arch", "options", "force")))
     .where(_HELD)
-    .with_for_update(of=jobs, key_share=True)
+    .with_for_update(key_share=True)
 )
-_SUPERSEDE = update(engines).where(engines.c.build_key == bindparam("key")).values(is_current=False)
+_SAME_ENGINE = (
+    select(engines.c.id)
+    .where(*(engines.c[name] == bindparam(name) for name in ("build_key", "digest", "importer")))
+    .where(
+        func.coalesce(engines.c.importer_version, 0) == func.coalesce(bindparam("importer_version", type_=Integer), 0)
+    )
+    .order_by(engines.c.id.desc())
+    .with_for_update(read=True, key_share=True)  # Against `gc`.
+)
 _ADD_ENGINE = engines.insert().returning(engines.c.id)
+_ADD_VERIFICATION = verifications.insert().returning(verifications.c.id)
 _ANSWER_TWINS = settle.answering(jobs.c.build_key == bindparam("key"))
 _BEGIN_ATTEMPT = attempts.insert()
 _LOG = logs.insert().inline()
@@ -213,7 +243,7 @@ _CLAIM = (
     .returning(jobs.c.attempt, jobs.c.name, jobs.c.options, jobs.c.gpu_arch, jobs.c.force)
 )
 _CLAIMED = (
-    select(models.c.digest, models.c.bytes, settle.answering_engine().scalar_subquery())
+    select(models.c.digest, models.c.bytes, settle.ANSWER)
     .select_from(jobs.join(recipes).join(models))
     .where(jobs.c.id == bindparam("job"))
 )

@@ -1,13 +1,13 @@
 """Reading the farm. Lists go by id, newest first, and carry on from the last id that was seen."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, or_, select
 
+from trtfarm.db.releases import ledger
 from trtfarm.db.schema.blobs import BlobState, blobs
-from trtfarm.db.schema.engines import builds, engines
+from trtfarm.db.schema.engines import engines, verifications
 from trtfarm.db.schema.fleet import offers, workers
 from trtfarm.db.schema.jobs import RUNNING, attempts, batches, diagnostics, jobs, logs
 from trtfarm.db.schema.recipes import model_files, names, recipe_files, recipes
@@ -30,9 +30,10 @@ def batch_row(conn: Connection, batch_id: int) -> AnyRow | None:
     return conn.execute(select(batches).where(batches.c.id == batch_id)).first()
 
 
-def engine_rows(conn: Connection, engine_ids: Collection[int]) -> dict[int, AnyRow]:
-    query = select(engines, _DAMAGED).join_from(engines, blobs)
-    return {row.id: row for piece in pieces(engine_ids) for row in conn.execute(query.where(engines.c.id.in_(piece)))}
+def engine_rows(conn: Connection, verification_ids: Iterable[int | None]) -> dict[int | None, AnyRow]:
+    """Engines, each with one of its verifications, and by the id of that."""
+    found = (row for piece in pieces(set(verification_ids)) for row in conn.execute(_ENGINES, {"ids": piece}))
+    return {row.verification_id: row for row in found}
 
 
 def diagnostic_rows(conn: Connection, job_ids: Collection[int]) -> dict[int, list[AnyRow]]:
@@ -80,18 +81,8 @@ def name_row(conn: Connection, name: str) -> AnyRow | None:
 
 
 def serving_names(conn: Connection, *which: ColumnElement[bool], limit: int) -> list[str]:
-    query = select(names.c.name).where(names.c.served_revision.is_not(None), *which)
+    query = select(names.c.name).where(ledger.IS_RELEASED, *which)
     return list(conn.scalars(query.order_by(names.c.name).limit(limit)))
-
-
-def served_engines(conn: Connection, wanted: Collection[str]) -> list[AnyRow]:
-    """What these names serve, on every toolchain: one row of `engines` for each name and target."""
-    served = {}
-    for piece in pieces(wanted):
-        # A stand-in has the higher revision, so it replaces the one that it stands in for.
-        for row in conn.execute(_SERVED.where(names.c.name.in_(piece)).order_by(names.c.name, recipes.c.revision)):
-            served[row.name, row.toolchain, row.platform, row.gpu_arch] = row
-    return list(served.values())
 
 
 def live_queues(conn: Connection) -> set[str]:
@@ -116,15 +107,15 @@ def blob_digests(conn: Connection) -> Sequence[str]:
 
 
 def damaged_names(conn: Connection) -> list[str]:
-    """The names that have a revision whose model, test data or current engine is known to be damaged."""
+    """The names that have a revision whose model, test data or engine is known to be damaged."""
     damaged = select(blobs.c.digest).where(blobs.c.state == BlobState.DAMAGED)
-    keys = select(engines.c.build_key).where(engines.c.is_current, engines.c.digest.in_(damaged))
+    bound = ledger.bound_among(conn, conn.scalars(select(engines.c.id).where(engines.c.digest.in_(damaged))).all())
     affected = or_(
         recipes.c.model_digest.in_(select(model_files.c.model_digest).where(model_files.c.blob_digest.in_(damaged))),
         recipes.c.id.in_(select(recipe_files.c.recipe_id).where(recipe_files.c.blob_digest.in_(damaged))),
-        recipes.c.id.in_(select(builds.c.recipe_id).where(builds.c.build_key.in_(keys))),
     )
-    return list(conn.scalars(select(recipes.c.name).distinct().where(affected).order_by(recipes.c.name)))
+    names_of_files = conn.scalars(select(recipes.c.name).where(affected))
+    return sorted({*names_of_files, *(row.name or "" for row in bound if row.action == "bind")})
 
 
 def running_rows(conn: Connection) -> Sequence[AnyRow]:
@@ -132,13 +123,9 @@ def running_rows(conn: Connection) -> Sequence[AnyRow]:
     return conn.execute(query).all()
 
 
-_DAMAGED = (blobs.c.state == BlobState.DAMAGED).label("damaged")
-_stands_in = and_(recipes.c.stands_in_for == names.c.served_revision, recipes.c.only_toolchain == builds.c.toolchain)
-_SERVED: Select[*tuple[Any, ...]] = (
-    select(engines, _DAMAGED, names.c.name, names.c.retired_at, recipes.c.revision, builds.c.recipe_id)
-    .add_columns(recipes.c.model_digest, recipes.c.options)
-    .select_from(names.join(recipes).join(builds))
-    .join(engines, and_(engines.c.build_key == builds.c.build_key, engines.c.is_current))
-    .join(blobs, blobs.c.digest == engines.c.digest)
-    .where(or_(recipes.c.revision == names.c.served_revision, _stands_in))
+_ENGINES = (
+    select(engines, (blobs.c.state == BlobState.DAMAGED).label("damaged"))
+    .add_columns(verifications.c.id.label("verification_id"), verifications.c.verified, verifications.c.verification)
+    .select_from(verifications.join(engines).join(blobs))
+    .where(verifications.c.id.in_(bindparam("ids")))
 )

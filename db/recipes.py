@@ -1,18 +1,19 @@
-"""Models and recipes, and switching the revision that a name serves."""
+"""Models, and the recipes that are the revisions of a name."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from sqlalchemy import ColumnElement, Connection, Update, bindparam, case, or_, select, update
+from sqlalchemy import Connection, bindparam, select, update
 
 from trtfarm.core import digests
-from trtfarm.core.errors import Conflict
+from trtfarm.core.errors import Conflict, NotFound
+from trtfarm.db.releases import ledger, protection
 from trtfarm.db.schema.blobs import BlobState, blobs
 from trtfarm.db.schema.recipes import model_files, models, names, recipe_files, recipes
-from trtfarm.db.sql import pieces, upsert
-from trtfarm.options import BuildOptions
+from trtfarm.db.sql import AnyRow, pieces, upsert
+from trtfarm.options import FILE_OPTIONS, BuildOptions
 
 _MODEL_FILES = (
     select(models.c.main_file, model_files.c.path, model_files.c.blob_digest)
@@ -44,27 +45,70 @@ class Model:
 class NewRecipe:
     name: str
     model: Model
-    options: BuildOptions
+    options: Mapping[str, Any]  # As they are stored. The process that queues a job need not know them all.
+    digest: str
     held: bool = False
+    no_verify: bool = False  # It said so. Merely leaving `--verify` out takes nothing from a revision.
     only_toolchain: str | None = None
     stands_in_for: int | None = None
 
-    @cached_property
-    def digest(self) -> str:
-        return digests.of_json([self.model.digest, self.options.key()])
+    @classmethod
+    def of(cls, name: str, model: Model, options: BuildOptions, **more: Any) -> Self:
+        return cls(name, model, options.to_json(), digests.of_json([model.digest, options.key()]), **more)
+
+    def verified_like(self, other: Mapping[str, Any]) -> Self:
+        """With the verification of these options, unless it speaks of verification itself."""
+        if self.no_verify or verify_options(self.options):
+            return self
+        return replace(self, options=dict(sorted({**self.options, **verify_options(other)}.items())))
 
 
-def add(conn: Connection, new: Sequence[NewRecipe]) -> dict[str, int]:
-    """The id of each recipe, by name. Content that its name neither serves nor had last makes the next revision."""
-    ids: dict[str, int] = {}
+class Added(NamedTuple):
+    id: int
+    revision: int
+    options: Mapping[str, Any]  # What its jobs build with.
+    is_new: bool
+
+
+def verify_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name.startswith("verify")}
+
+
+def add(conn: Connection, new: Sequence[NewRecipe], actor: str) -> dict[str, Added]:
+    """By name. Content that its name neither serves nor had last makes the next revision."""
+    added: dict[str, Added] = {}
     _add_models(conn, [recipe.model for recipe in new])
     for piece in pieces(sorted(new, key=lambda recipe: recipe.name)):
-        ids |= _add_recipes(conn, piece)
-    links = [{"recipe_id": ids[r.name], "blob_digest": digest} for r in new for digest in r.options.files().values()]
+        added |= _add_recipes(conn, piece, actor)
+    links = [
+        {"recipe_id": recipe.id, "blob_digest": digest}
+        for recipe in added.values()
+        for name in FILE_OPTIONS
+        if (digest := recipe.options.get(name))
+    ]
     if links:
         _sizes(conn, (str(link["blob_digest"]) for link in links))
         conn.execute(upsert(conn, recipe_files).on_conflict_do_nothing(), links)
-    return ids
+    return added
+
+
+def revisions(conn: Connection, name: str) -> dict[int, AnyRow]:
+    """By number, the newest first."""
+    rows = conn.execute(select(recipes).where(recipes.c.name == name).order_by(recipes.c.revision.desc())).all()
+    if not rows:
+        raise NotFound(f"no model is named {name!r}. `trtfarm engines` lists the names")
+    return {row.revision: row for row in rows}
+
+
+def pick(by_number: Mapping[int, AnyRow], name: str, revision: int) -> AnyRow:
+    if revision not in by_number:
+        raise NotFound(f"{name} has no revision {revision}. It has: {', '.join(map(str, sorted(by_number)))}")
+    return by_number[revision]
+
+
+def by_id(conn: Connection, ids: Iterable[int | None]) -> dict[int | None, AnyRow]:
+    query = select(recipes).where(recipes.c.id.in_(bindparam("ids")))
+    return {row.id: row for piece in pieces(set(ids)) for row in conn.execute(query, {"ids": piece})}
 
 
 def load_model(conn: Connection, digest: str) -> Model:
@@ -82,19 +126,6 @@ def lock_names(conn: Connection, wanted: Iterable[str]) -> None:
     if conn.dialect.name != "sqlite":
         for piece in pieces(sorted(set(wanted))):
             conn.execute(_LOCK_NAMES, {"names": piece})
-
-
-def switching(revision: ColumnElement[int], chosen_at: ColumnElement[float]) -> Update:
-    """The statement that makes names serve a revision that was chosen at some time, unless a later choice stands."""
-    previous = case((names.c.served_revision != revision, names.c.served_revision), else_=names.c.previous_revision)
-    statement = update(names).where(names.c.chosen_at <= chosen_at)
-    return statement.values(previous_revision=previous, served_revision=revision, chosen_at=chosen_at)
-
-
-def serve(conn: Connection, choices: Iterable[tuple[str, int, float]]) -> None:
-    """Switch each name to its revision, as chosen at its time."""
-    if rows := [{"key": name, "revision": revision, "at": at} for name, revision, at in choices]:
-        conn.execute(switching(bindparam("revision"), bindparam("at")).where(names.c.name == bindparam("key")), rows)
 
 
 def _add_models(conn: Connection, new: Iterable[Model]) -> None:
@@ -126,45 +157,46 @@ def _sizes(conn: Connection, wanted: Iterable[str]) -> dict[str, int]:
     return sizes
 
 
-def _add_recipes(conn: Connection, new: Sequence[NewRecipe]) -> dict[str, int]:
+def _add_recipes(conn: Connection, new: Sequence[NewRecipe], actor: str) -> dict[str, Added]:
     wanted = [recipe.name for recipe in new]
     conn.execute(upsert(conn, names).on_conflict_do_nothing(), [{"name": name} for name in wanted])
     lock_names(conn, wanted)
     counts = select(names.c.name, names.c.latest_revision).where(names.c.name.in_(wanted))
     latest: dict[str, int] = dict(conn.execute(counts).all())
-    standing = (
-        select(recipes)
-        .join(names)
-        .where(names.c.name.in_(wanted))
-        .where(or_(recipes.c.revision == names.c.latest_revision, recipes.c.revision == names.c.served_revision))
-    )
-    known = {(row.name, row.digest, row.only_toolchain, row.stands_in_for): row for row in conn.execute(standing)}
+    served = [recipe.id for recipe in ledger.released(conn, wanted).values()]
+    newest = select(recipes).join(names).where(names.c.name.in_(wanted), recipes.c.revision == names.c.latest_revision)
+    standing = [*conn.execute(newest), *by_id(conn, served).values()]
+    known = {(row.name, row.digest, row.only_toolchain, row.stands_in_for): row for row in standing}
 
-    ids: dict[str, int] = {}
+    added: dict[str, Added] = {}
     inserts: list[dict[str, Any]] = []
     for recipe in new:
-        options = recipe.options.to_json()
         if row := known.get((recipe.name, recipe.digest, recipe.only_toolchain, recipe.stands_in_for)):
-            ids[recipe.name] = row.id
-            # A held submission changes nothing about a revision that is not held.
-            if (row.held or not recipe.held) and (row.options, row.held) != (options, recipe.held):
-                conn.execute(update(recipes).where(recipes.c.id == row.id).values(options=options, held=recipe.held))
+            options = recipe.verified_like(row.options).options
+            added[recipe.name] = Added(row.id, row.revision, options, is_new=False)
+            if options != row.options:
+                _change_options(conn, row, options, held=recipe.held)
             continue
-        inserts.append(
-            {
-                "name": recipe.name,
-                "revision": latest[recipe.name] + 1,
-                "model_digest": recipe.model.digest,
-                "options": options,
-                "digest": recipe.digest,
-                "held": recipe.held,
-                "only_toolchain": recipe.only_toolchain,
-                "stands_in_for": recipe.stands_in_for,
-            }
-        )
+        copied = {
+            name: getattr(recipe, name) for name in ("name", "options", "digest", "only_toolchain", "stands_in_for")
+        }
+        made = {"revision": latest[recipe.name] + 1, "model_digest": recipe.model.digest, "submitted_by": actor}
+        inserts.append(copied | made)
     if inserts:
-        added = conn.execute(recipes.insert().returning(recipes.c.name, recipes.c.id), inserts)
-        ids.update((name, recipe_id) for name, recipe_id in added)
+        insert = recipes.insert().returning(recipes.c.name, recipes.c.id, recipes.c.revision, recipes.c.options)
+        added |= {
+            name: Added(id_, number, options, is_new=True)
+            for name, id_, number, options in conn.execute(insert, inserts)
+        }
         revised = update(names).where(names.c.name.in_([row["name"] for row in inserts]))
         conn.execute(revised.values(latest_revision=names.c.latest_revision + 1))
-    return ids
+    return added
+
+
+def _change_options(conn: Connection, recipe: AnyRow, options: Mapping[str, Any], *, held: bool) -> None:
+    """Only those that do not shape an engine can differ. Rollouts build with them."""
+    if held and recipe.id not in ledger.held(conn, recipe.name):
+        return  # A held submission changes nothing about a revision that is not held.
+    if recipe.options.get("verify") and not options.get("verify") and protection.covers(conn, recipe.name):
+        raise Conflict(f"{recipe.name} is protected, so revision {recipe.revision} stays verified. Drop --no-verify")
+    conn.execute(update(recipes).where(recipes.c.id == recipe.id).values(options=options))

@@ -1,7 +1,7 @@
 """Putting jobs in the queue."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import count
 from typing import Any
@@ -12,12 +12,12 @@ from trtfarm.core import digests
 from trtfarm.core.diagnostics import Diagnostic
 from trtfarm.core.errors import Conflict, FarmError
 from trtfarm.core.states import Failure, State
-from trtfarm.db import dispatch, settle
+from trtfarm.db import dispatch, events, settle
+from trtfarm.db.recipes import verify_options
 from trtfarm.db.schema.jobs import QUEUED, batches, diagnostics, jobs
 from trtfarm.db.schema.recipes import recipes
 from trtfarm.db.sql import AnyRow, now, pieces, upsert
 from trtfarm.db.targets import Fleet, Target
-from trtfarm.options import BuildOptions
 
 DEFAULT_PRIORITY = 5
 
@@ -29,15 +29,14 @@ class NewJob:
     name: str
     recipe_id: int
     recipe_digest: str
-    options: BuildOptions
+    options: Mapping[str, Any]
     target: Target | None = None
     wanted_toolchain: str | None = None
     wanted_arch: str | None = None
     wanted_platform: str | None = None
     priority: int = DEFAULT_PRIORITY
     force: bool = False
-    serves: bool = False
-    staged: bool = False
+    demands_verified: bool = True  # Whether a stored engine must have been verified as `options` say.
     withheld: bool = False
     rollout_id: int | None = None
 
@@ -72,8 +71,7 @@ def add_jobs(conn: Connection, batch_id: int, new: Sequence[NewJob]) -> None:
             | place
             | {
                 "batch_id": batch_id,
-                "options": job.options.to_json(),
-                "verify_key": _verify_key(job.options),
+                "verify_key": verify_key(job.options) if job.demands_verified else None,
                 "state": State.QUEUED,
                 "lane": lane,
                 "turn": turns.take(place["queue"], lane),
@@ -99,6 +97,7 @@ def add_rejected(conn: Connection, batch_id: int, name: str, problem: Diagnostic
     )
     job_id = conn.execute(insert.returning(jobs.c.id)).scalar_one()
     conn.execute(diagnostics.insert().values(job_id=job_id, number=0, **asdict(problem)))
+    events.append(conn, events.of_jobs(conn, [job_id]))
 
 
 def waiting_mark(conn: Connection) -> tuple[int, int] | None:
@@ -127,6 +126,7 @@ def place_waiting(conn: Connection) -> None:
             failed = {"state": State.FAILED, "failure": Failure.TARGET, "error": str(error), "finished_at": now()}
             for piece in pieces(row.id for row in rows):
                 conn.execute(update(jobs).where(jobs.c.id.in_(piece)).values(failed))
+                events.append(conn, events.of_jobs(conn, piece))
             continue
         if target is not None:
             turns = _Turns(conn, batch_id)
@@ -154,7 +154,7 @@ class _Turns:
         return next(self._next[queue, lane])
 
 
-_COPIED = [name for name in NewJob.__dataclass_fields__ if name in jobs.c and name != "options"]
+_COPIED = [name for name in NewJob.__dataclass_fields__ if name in jobs.c]
 
 
 def _placement(target: Target | None, recipe_digest: str) -> dict[str, Any]:
@@ -162,7 +162,5 @@ def _placement(target: Target | None, recipe_digest: str) -> dict[str, Any]:
     return place | {"build_key": target and target.build_key(recipe_digest)}
 
 
-def _verify_key(options: BuildOptions) -> str | None:
-    if not options.verify:
-        return None
-    return digests.of_json({name: value for name, value in options.to_json().items() if name.startswith("verify")})
+def verify_key(options: Mapping[str, Any]) -> str | None:
+    return digests.of_json(verify_options(options)) if options.get("verify") else None

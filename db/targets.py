@@ -11,6 +11,7 @@ from sqlalchemy import Connection, and_, select
 from trtfarm.core import digests
 from trtfarm.core.errors import Conflict
 from trtfarm.core.toolchains import matches, select_toolchain
+from trtfarm.db.releases import ledger
 from trtfarm.db.schema.fleet import offers, platforms, workers
 from trtfarm.db.sql import now
 
@@ -35,11 +36,6 @@ class Target:
         return digests.of_json([recipe_digest, self.toolchain, self.platform, self.gpu_arch, self.plugins])
 
 
-def current_toolchains(conn: Connection) -> dict[str, str]:
-    """By platform."""
-    return {row.name: row.current_toolchain for row in conn.execute(select(platforms))}
-
-
 @dataclass(frozen=True)
 class Fleet:
     """What workers offer, and have offered."""
@@ -58,7 +54,7 @@ class Fleet:
         ):
             target = Target(toolchain, platform, arch, tuple(sorted(plugins.items())))
             offered[target] = offered.get(target, False) or bool(live)
-        return cls(current_toolchains(conn), offered)
+        return cls(ledger.current_toolchains(conn), offered)
 
     def choose(
         self,

@@ -17,13 +17,15 @@ _USE_PRECISION_SECONDS = 60
 
 _VALID = tokens.c.revoked_at.is_(None)
 _UNNOTED = (func.coalesce(tokens.c.last_used_at, 0) < now() - _USE_PRECISION_SECONDS).label("unnoted")
-_HOLDER = select(tokens.c.id, tokens.c.name, tokens.c.role, _UNNOTED).where(_VALID)
+_HOLDER = select(tokens.c.id, tokens.c.name, tokens.c.role, tokens.c.names, _UNNOTED).where(_VALID)
 
 
-def create(conn: Connection, name: str, role: Role, by: str) -> tuple[AnyRow, str]:
+def create(conn: Connection, name: str, role: Role, names: Sequence[str], by: str) -> tuple[AnyRow, str]:
     """The new token's row, and its secret."""
     secret = PREFIX + secrets.token_hex(32)
-    insert = upsert(conn, tokens).values(name=name, role=role, digest=_digest(secret), created_by=by)
+    insert = upsert(conn, tokens).values(
+        name=name, role=role, names=list(names) or None, digest=_digest(secret), created_by=by
+    )
     row = conn.execute(insert.on_conflict_do_nothing().returning(tokens)).first()
     if row is None:
         raise Conflict(f"there is a token named {name} already. Choose another name, or revoke that token first")

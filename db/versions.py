@@ -46,7 +46,7 @@ def upgrade(database: Database) -> tuple[str | None, str]:
     """Migrate in one transaction. Gives the revisions before and after."""
     from alembic import command
 
-    with database.write() as conn:
+    with database.migrating() as conn:
         before = _lock(conn)
         if before is None:
             _create(conn, database)

@@ -31,6 +31,7 @@ class ModelSpec:
     gpu_archs: tuple[str, ...] = ()
     priority: int | None = None
     hold: bool = False
+    no_verify: bool = False  # It said so, which takes verification from a revision that has it.
 
     @classmethod
     def template(cls, **flags: object) -> Self:
@@ -48,6 +49,7 @@ class ModelSpec:
         if problems:
             raise OptionError(problems)
         options = options.with_files(lambda file: str(Path(file).absolute()))
+        values["no_verify"] = "verify" in build and not options.verify
         return cls(values.pop("name", ""), Path(), options, gpu_archs=values.pop("gpu_arch", ()), **values)
 
 

@@ -33,7 +33,7 @@ class OwnWindow:
                     self.publisher.send(queue, new)
 
     def delivered(self, queue: str, job_id: int) -> None:
-        self._sent[queue].discard(job_id)
+        self._sent.get(queue, set()).discard(job_id)
 
     def resend_lost(self, queues: Collection[str]) -> None:
         """Nothing is lost in memory."""

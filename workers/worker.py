@@ -5,19 +5,24 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from typing import Any, Self
+
+from sqlalchemy import Connection
 
 from trtfarm import __version__
 from trtfarm.core import ids
 from trtfarm.core.errors import FarmError, StorageFull, Unavailable
 from trtfarm.core.settings import Settings
-from trtfarm.db import dispatch, fleet, leases, submit, targets
+from trtfarm.db import dispatch, fleet, leases, submit
 from trtfarm.db.database import Database
-from trtfarm.db.rollouts import canary
+from trtfarm.db.releases import ledger
+from trtfarm.db.rollouts import advancing
 from trtfarm.db.targets import Target
+from trtfarm.options import BuildOptions, InputError
 from trtfarm.workers import memory
 from trtfarm.workers.attempt import Attempt, Host
 from trtfarm.workers.cache import Workspace
@@ -57,6 +62,7 @@ class Worker:
         self._wake, self._closed, self._hurry = threading.Event(), threading.Event(), threading.Event()
         self._claimed: set[str] = set()
         self._placed: object = None
+        self._adopted: threading.Thread | None = None
         self._troubles: dict[str, str] = {}
 
     def __enter__(self) -> Self:
@@ -105,11 +111,12 @@ class Worker:
     def is_idle(self) -> bool:
         """Whether no job is left that this worker could be given."""
         with self._tolerating("idle"):
-            canary.advance(self._database)
+            advancing.advance(self._database)
             with self._database.write() as conn:
                 submit.place_waiting(conn)
                 # Asked in this order, since a canary's last build may have ended on another worker just now.
-                return dispatch.is_idle(conn, self._queues(set(self._slots.capacity()))) and not canary.due(conn)
+                queues = self._queues(set(self._slots.capacity()))
+                return dispatch.is_idle(conn, queues) and not advancing.any_due(conn) and not _left_for_us(conn, queues)
         return False
 
     def _handle(self, queue: str, job_id: int) -> None:
@@ -129,7 +136,9 @@ class Worker:
 
     def _attempt(self, slot: Slot, queue: str, job_id: int) -> None:
         try:
-            claim = leases.claim(self._database, job_id, queue, self.id, self._host.name, self._settings.lease_seconds)
+            claim = leases.claim(
+                self._database, job_id, queue, self.id, self._host.name, self._settings.lease_seconds, _objection
+            )
         finally:
             self._window.delivered(queue, job_id)
         self._claimed.add(queue)
@@ -194,10 +203,10 @@ class Worker:
     def _chores(self, idle_archs: set[str]) -> None:
         for lease in leases.requeue_expired(self._database):
             log.warning("%s lost its worker", ids.show("job", lease.job_id))
-        canary.advance(self._database)
+        advancing.advance(self._database)
         with self._database.read() as conn:
             mark = submit.waiting_mark(conn) if self._batch_id is None else None
-            mark_now = mark and (mark, targets.current_toolchains(conn))
+            mark_now = mark and (mark, ledger.current_toolchains(conn))
         # Jobs that no worker fits may be many, and need no second look until they or a current toolchain change.
         if mark_now and mark_now != self._placed:
             with self._database.write() as conn:
@@ -205,6 +214,17 @@ class Worker:
         self._placed = mark_now
         if idle_archs and (starved := self._with_work(idle_archs)):
             self._window.resend_lost(starved)
+        if self._batch_id is None and not (self._adopted and self._adopted.is_alive()):
+            with self._database.read() as conn:
+                left = _left_for_us(conn, self._queues(set(self._slots.capacity())))
+            if left:
+                self._adopted = threading.Thread(target=self._adopt, args=(left,), name="adopt", daemon=True)
+                self._adopted.start()
+
+    def _adopt(self, left: list[tuple[str, int]]) -> None:
+        """Build jobs that an older worker has left. No message brings them, since it could go to that one again."""
+        with ThreadPoolExecutor(len(self._slots.all)) as pool:
+            pool.map(lambda job: self._handle(*job) if self._state == "active" else None, left)
 
     def _with_work(self, gpu_archs: set[str]) -> list[str]:
         if self._batch_id is not None:
@@ -249,8 +269,10 @@ class Worker:
         self._state = "stopped"
         self._closed.set()
         self._wake.set()
-        with self._tolerating("stop"), self._database.write() as conn:
-            fleet.heartbeat(conn, self.id, 0, **self._standing())
+        with self._tolerating("stop"):
+            with self._database.write() as conn:
+                fleet.heartbeat(conn, self.id, 0, **self._standing())
+            advancing.advance(self._database)
 
     @contextmanager
     def _tolerating(self, activity: str) -> Iterator[None]:
@@ -270,3 +292,15 @@ class Worker:
             self.error = FarmError(f"the worker met a fault in trtfarm: {error}")
         else:
             self._troubles.pop(activity, None)
+
+
+def _objection(options: Mapping[str, Any]) -> str | None:
+    try:
+        BuildOptions.from_json(options)
+    except InputError as error:
+        return f"it needs a newer worker than trtfarm {__version__}, which says of it: {str(error).splitlines()[0]}"
+    return None
+
+
+def _left_for_us(conn: Connection, queues: list[str]) -> list[tuple[str, int]]:
+    return [(job.queue, job.id) for job in dispatch.declined(conn, queues) if not _objection(job.options)]

@@ -8,14 +8,11 @@ from sqlalchemy import Connection, select, update
 
 from trtfarm.core.states import RolloutVerdict
 from trtfarm.db import control
-from trtfarm.db.database import Database
 from trtfarm.db.rollouts import verdicts
 from trtfarm.db.schema.jobs import QUEUED, jobs
 from trtfarm.db.schema.recipes import models, recipes
-from trtfarm.db.schema.rollouts import events, rollout_items, rollouts
+from trtfarm.db.schema.rollouts import rollout_items, rollouts
 from trtfarm.db.sql import AnyRow, pieces
-
-_SAMPLING = select(rollouts).where(rollouts.c.state == "canary")
 
 
 def choose(conn: Connection, rollout: AnyRow, count: int) -> None:
@@ -55,6 +52,8 @@ def varied(traits: Mapping[str, set[Hashable]], count: int) -> list[str]:
 
 def outcome(conn: Connection, rollout: AnyRow) -> str | None:
     """The state that a rollout moves to from `canary`, or None while its sample is building."""
+    if rollout.state != "canary":
+        return None
     found = {
         one.verdict
         for piece in pieces(rollout.canaries)
@@ -63,24 +62,6 @@ def outcome(conn: Connection, rollout: AnyRow) -> str | None:
     if RolloutVerdict.REGRESSED in found:
         return "paused"
     return None if RolloutVerdict.PENDING in found else "building"
-
-
-def due(conn: Connection) -> list[int]:
-    """The rollouts whose sample has an outcome."""
-    return [rollout.id for rollout in conn.execute(_SAMPLING).all() if outcome(conn, rollout)]
-
-
-def advance(database: Database) -> None:
-    """Workers call this as they go, so that a rollout needs nobody to watch it."""
-    with database.read() as conn:
-        rollout_ids = due(conn)
-    for rollout_id in rollout_ids:
-        with database.write() as conn:
-            rollout = conn.execute(_SAMPLING.where(rollouts.c.id == rollout_id).with_for_update(key_share=True)).first()
-            if rollout and (state := outcome(conn, rollout)):
-                move(conn, rollout, state)
-                action = "pause" if state == "paused" else "canary-passed"
-                conn.execute(events.insert().values(action=action, actor="trtfarm", rollout_id=rollout.id))
 
 
 def move(conn: Connection, rollout: AnyRow, state: str) -> None:

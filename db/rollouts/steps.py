@@ -7,19 +7,19 @@ from sqlalchemy import Connection, select, update
 
 from trtfarm.core import ids
 from trtfarm.core.errors import Conflict, NotFound
+from trtfarm.core.names import matches
 from trtfarm.core.toolchains import select_toolchain
-from trtfarm.db import control, queries, submit
+from trtfarm.db import control, events, submit
 from trtfarm.db import recipes as recipe_store
 from trtfarm.db.recipes import NewRecipe
+from trtfarm.db.releases import ledger
+from trtfarm.db.releases.breaking import DEFAULT_MAX_SLOWDOWN
 from trtfarm.db.rollouts import canary, plan, verdicts
 from trtfarm.db.schema.fleet import platforms, toolchains
 from trtfarm.db.schema.jobs import jobs
-from trtfarm.db.schema.recipes import names, recipes
-from trtfarm.db.schema.rollouts import events, rollouts
+from trtfarm.db.schema.recipes import names
+from trtfarm.db.schema.rollouts import rollout_items, rollouts
 from trtfarm.db.sql import AnyRow, now
-from trtfarm.options import BuildOptions
-
-DEFAULT_MAX_SLOWDOWN = 1.2
 
 
 def load(conn: Connection, rollout_id: int) -> AnyRow:
@@ -31,8 +31,8 @@ def load(conn: Connection, rollout_id: int) -> AnyRow:
 
 def lock_platform(conn: Connection, platform: str) -> str:
     """Gives its current toolchain. Whoever changes a rollout holds this lock, and submissions wait for it."""
-    query = select(platforms.c.current_toolchain).where(platforms.c.name == platform)
-    return str(conn.execute(query.with_for_update()).scalar_one())
+    conn.execute(select(platforms).where(platforms.c.name == platform).with_for_update())
+    return ledger.current_toolchains(conn)[platform]
 
 
 def lock(conn: Connection, rollout_id: int) -> AnyRow:
@@ -50,8 +50,11 @@ def lock_open(conn: Connection, rollout_id: int) -> AnyRow:
     return rollout
 
 
-def record(conn: Connection, rollout: AnyRow, action: str, actor: str) -> None:
-    conn.execute(events.insert().values(action=action, actor=actor, rollout_id=rollout.id))
+def record(conn: Connection, rollout: AnyRow, action: str, actor: str, reason: str | None = None) -> None:
+    """A step. Its toolchain is the one that it leads to."""
+    toolchain = rollout.from_toolchain if action == "rollback" else rollout.to_toolchain
+    step = events.Event(action, actor, reason, rollout_id=rollout.id, toolchain=toolchain, platform=rollout.platform)
+    events.append(conn, [step])
 
 
 def close(conn: Connection, rollout: AnyRow, state: str) -> None:
@@ -82,6 +85,10 @@ def start(
                 f"{ids.show('rollout', rollout.id)} is past the point of a canary. Abort it, or drop --canary"
             )
         conn.execute(update(rollouts).where(rollouts.c.id == rollout.id).values(changes))
+        if "*" not in rollout.patterns and (added := sorted(set(patterns) - set(rollout.patterns))):
+            record(conn, rollout, "widen", actor, f"added {', '.join(added)}")
+        if changes["max_slowdown"] != rollout.max_slowdown:
+            record(conn, rollout, "max-slowdown", actor, f"from {rollout.max_slowdown:g}x to {max_slowdown:g}x")
         _retry(conn, lock(conn, rollout.id))
         return int(rollout.id)
 
@@ -93,13 +100,13 @@ def start(
         "patterns": patterns,
         "canaries": [],
         "max_slowdown": max_slowdown or DEFAULT_MAX_SLOWDOWN,
+        "seen_event": events.settled(conn),
         "state": "canary" if canaries else "building",
     }
     if dry_run:  # The caller undoes all this, but PostgreSQL would not give a used number back.
         values["id"] = -1
     rollout = conn.execute(rollouts.insert().values(values).returning(rollouts)).one()
     record(conn, rollout, "rebuild", actor)
-    _carry_repairs(conn, rollout)
     plan.synchronize(conn, rollout)
     if canaries:
         canary.choose(conn, rollout, canaries)
@@ -120,22 +127,11 @@ def _destination(conn: Connection, to: str, platform: str | None) -> tuple[str, 
 
 
 def _checked(conn: Connection, patterns: Sequence[str]) -> list[str]:
-    known = conn.scalars(select(names.c.name).where(names.c.retired_at.is_(None))).all() if patterns else ()
+    known = set(conn.scalars(select(names.c.name))) - ledger.retired(conn) if patterns else ()
     for pattern in patterns:
-        if not any(plan.matches(name, pattern) for name in known):
+        if not any(matches(name, pattern) for name in known):
             raise NotFound(f"no name matches {pattern!r}. `trtfarm engines` lists the names")
     return sorted(set(patterns))
-
-
-def _carry_repairs(conn: Connection, rollout: AnyRow) -> None:
-    """A name that serves a repair is rebuilt from that, unless the new toolchain has an engine for it already."""
-    repaired = conn.scalars(select(recipes.c.name).where(recipes.c.only_toolchain == rollout.from_toolchain)).all()
-    served = [row for row in queries.served_engines(conn, set(repaired)) if row.platform == rollout.platform]
-    done = {row.name for row in served if row.toolchain == rollout.to_toolchain}
-    due = {row.recipe_id for row in served if row.toolchain == rollout.from_toolchain and row.name not in done}
-    for row in conn.execute(select(recipes).where(recipes.c.id.in_(due), recipes.c.only_toolchain.is_not(None))).all():
-        model, options = recipe_store.load_model(conn, row.model_digest), BuildOptions.from_json(row.options)
-        recipe_store.add(conn, [NewRecipe(row.name, model, options, False, rollout.to_toolchain, row.stands_in_for)])
 
 
 def _retry(conn: Connection, rollout: AnyRow) -> None:
@@ -159,25 +155,57 @@ def repair(conn: Connection, rollout_id: int, new: Sequence[NewRecipe], actor: s
     if plan.is_refresh(rollout):
         raise Conflict(f"{shown} stays on {rollout.to_toolchain}, so a plain `trtfarm submit` repairs a name")
     plan.synchronize(conn, rollout)
-    bases: dict[str, int] = {}
+    numbers: dict[str, int] = {}
     for one in sorted(verdicts.judge(conn, rollout), key=lambda one: one.verdict.rank(), reverse=True):
-        bases[one.item.name] = one.item.stands_in_for or one.item.revision
-    if strangers := [recipe.name for recipe in new if recipe.name not in bases]:
+        numbers[one.item.name] = one.item.stands_in_for or one.item.revision
+    if strangers := [recipe.name for recipe in new if recipe.name not in numbers]:
         raise NotFound(f"{strangers[0]!r} is not part of {shown}. Give the name that it repairs with --name")
-    stand_ins = [replace(r, only_toolchain=rollout.to_toolchain, stands_in_for=bases[r.name]) for r in new]
-    recipe_ids = recipe_store.add(conn, stand_ins)
-    plan.synchronize(conn, rollout)
-    building = [one.item.job_id for one in verdicts.judge(conn, rollout) if one.item.recipe_id in recipe_ids.values()]
-    control.retry(conn, jobs.c.id.in_(building))
+    bases = {recipe.name: recipe_store.revisions(conn, recipe.name)[numbers[recipe.name]] for recipe in new}
+    stand_ins = [
+        replace(
+            r.verified_like(bases[r.name].options), only_toolchain=rollout.to_toolchain, stands_in_for=numbers[r.name]
+        )
+        for r in new
+    ]
+    added = recipe_store.add(conn, stand_ins, actor)
+    repairs = {bases[name].id: recipe.id for name, recipe in added.items()}
+    plan.set_repairs(conn, rollout, repairs, carried=False)
+    # The same repair may come again with other tolerances, so whatever it has built is judged afresh.
+    again = select(rollout_items.c.id).where(rollout_items.c.recipe_id.in_(repairs.values()))
+    changed = [
+        item.id
+        for item in conn.execute(
+            again.join(jobs).add_columns(jobs.c.name, jobs.c.options).where(jobs.c.rollout_id == rollout_id)
+        )
+        if item.options != added[item.name].options
+    ]
+    plan.drop(conn, changed)
+    plan.synchronize(conn, rollout, added.keys())
+    building = [
+        one.item.job_id for one in verdicts.judge(conn, rollout, rollout_items.c.recipe_id.in_(repairs.values()))
+    ]
+    control.retry(conn, actor, jobs.c.id.in_(building))
     control.withhold(conn, False, jobs.c.id.in_(building))
-    conn.execute(
-        events.insert(), [{"action": "repair", "actor": actor, "rollout_id": rollout_id, "name": r.name} for r in new]
+    events.append(
+        conn,
+        (
+            events.Event(
+                "repair",
+                actor,
+                f"stands in for revision {numbers[name]}",
+                True,
+                name,
+                one.revision,
+                rollout_id=rollout_id,
+            )
+            for name, one in added.items()
+        ),
     )
     return building
 
 
 def abort(conn: Connection, rollout_id: int, actor: str) -> None:
     rollout = lock_open(conn, rollout_id)
-    control.cancel(conn, jobs.c.rollout_id == rollout_id)
+    control.cancel(conn, actor, jobs.c.rollout_id == rollout_id)
     close(conn, rollout, "aborted")
     record(conn, rollout, "abort", actor)

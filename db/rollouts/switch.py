@@ -1,119 +1,147 @@
-"""Promotion and rollback. Each is one transaction, and builds nothing."""
+"""Promotion and rollback. Each is one transaction, builds nothing, and takes no place in any name's line."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from sqlalchemy import Connection, select, update
 
 from trtfarm.core import ids
 from trtfarm.core.errors import Blocked, Conflict
-from trtfarm.core.states import IN_FLIGHT, RolloutVerdict
-from trtfarm.db import control, queries, settle
+from trtfarm.db import control, queries
+from trtfarm.db import events as event_log
 from trtfarm.db import recipes as recipe_store
+from trtfarm.db.releases import accepting, ledger, line, serving
 from trtfarm.db.rollouts import plan, steps, verdicts
 from trtfarm.db.rollouts.verdicts import Judged
-from trtfarm.db.schema.fleet import platforms
+from trtfarm.db.schema.events import Kind, events, is_kind
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.schema.recipes import names
-from trtfarm.db.schema.rollouts import events, rollouts
-from trtfarm.db.sql import AnyRow, now
+from trtfarm.db.schema.releases import release_requests
+from trtfarm.db.schema.rollouts import rollouts
+from trtfarm.db.sql import AnyRow
 
 
 def promote(conn: Connection, rollout_id: int, actor: str, *, force: bool = False) -> list[str]:
     """Gives the names that had an engine, and now lack one."""
-    rollout = steps.lock_open(conn, rollout_id)
-    plan.synchronize(conn, rollout)
-    judged = verdicts.judge(conn, rollout)
-    obstacles = _obstacles(conn, rollout, judged)
+    rollout, shown = steps.lock_open(conn, rollout_id), ids.show("rollout", rollout_id)
+    left_out = plan.synchronize(conn, rollout).left_out
+    standing = verdicts.Standing(verdicts.judge(conn, rollout), [], left_out)
+    obstacles = "; ".join(f"{len(found):,} {what} ({_some(found)})" for what, found in standing.obstacles().items())
     if obstacles and not force:
-        shown = ids.show("rollout", rollout_id)
-        raise Blocked(
-            f"{shown} is not ready: {'; '.join(obstacles)}. See `trtfarm rollout show {shown}`, or add --force"
-        )
-    _set_current(conn, rollout, rollout.to_toolchain)
-    staged = {one.item.build_key: one.item.engine_id for one in judged if one.item.force and _is_usable(one)}
-    settle.make_current(conn, list(staged.values()))
-    _serve_newcomers(conn, judged)
-    # After a forced promotion, what is left still builds. A refresh's engine would never be switched in.
-    control.cancel(conn, jobs.c.rollout_id == rollout_id, jobs.c.force)
+        raise Blocked(f"{shown} is not ready: {obstacles}. See `trtfarm rollout show {shown}`, or add --force")
+    # After a forced promotion, what is left still builds. A refresh's engine would replace one unseen.
+    control.cancel(conn, actor, jobs.c.rollout_id == rollout_id, jobs.c.force)
     control.withhold(conn, False, jobs.c.rollout_id == rollout_id)
+    # With the names held, a job that ends just now is either bound below, or sees the promotion and binds itself.
+    recipe_store.lock_names(conn, standing.by_name)
+    _switch(
+        conn, rollout, "force-promote" if obstacles else "promote", actor, f"despite {obstacles}" if obstacles else None
+    )
+    stuck = {one.item.job_id for one in standing.judged if one.stuck}
+    built = accepting.rows(conn, rollouts.c.id == rollout_id, actor=actor)
+    accepting.bind(conn, [row for row in built if row.job_id not in stuck])
+    _release_newcomers(conn, rollout, standing.judged)
     steps.close(conn, rollout, "promoted")
-    steps.record(conn, rollout, "force-promote" if obstacles else "promote", actor)
-    return _without_engine(conn, rollout.platform, rollout.from_toolchain, rollout.to_toolchain)
+    return without_engine(conn, rollout.platform, rollout.from_toolchain, rollout.to_toolchain)
 
 
 def rollback(conn: Connection, rollout_id: int, actor: str) -> tuple[list[str], list[str]]:
     """Gives the names that now lack an engine, and those that were submitted or released after the promotion."""
     rollout, shown = steps.lock(conn, rollout_id), ids.show("rollout", rollout_id)
-    if rollout.state != "promoted":
-        raise Conflict(f"{shown} is {rollout.state}, and only a promoted rollout can be rolled back")
-    promoted = select(rollouts.c.id).where(rollouts.c.platform == rollout.platform, rollouts.c.state == "promoted")
-    if (last := conn.scalar(promoted.order_by(rollouts.c.closed_at.desc(), rollouts.c.id.desc()))) != rollout_id:
-        raise Conflict(f"{ids.show('rollout', last or 0)} was promoted after {shown}. Roll that back first")
-    if conn.scalar(select(events.c.id).where(events.c.rollout_id == rollout_id, events.c.action == "expire")):
-        raise Conflict(f"gc has removed what {shown} replaced. Use `trtfarm rebuild --to {rollout.from_toolchain}`")
-    _set_current(conn, rollout, rollout.from_toolchain)
-    replaced = [one.item for one in verdicts.judge(conn, rollout) if one.item.force and one.item.engine_id]
-    settle.make_current(conn, list({item.build_key: item.old_engine_id for item in replaced}.values()))
-    control.cancel(conn, jobs.c.rollout_id == rollout_id)
+    if refusal := why_no_rollback(conn, rollout):
+        raise Conflict(refusal)
+    control.cancel(conn, actor, jobs.c.rollout_id == rollout_id)
+    _switch(conn, rollout, "rollback", actor)
+    event_log.append(conn, list(_undoing(conn, rollout, actor, f"rollback of {shown}")))
     conn.execute(update(rollouts).where(rollouts.c.id == rollout_id).values(state="rolled-back"))
-    steps.record(conn, rollout, "rollback", actor)
-    switched = select(names.c.name).where(names.c.chosen_at > rollout.closed_at)
-    coming = select(jobs.c.name).where(
-        jobs.c.state.in_(IN_FLIGHT), jobs.c.serves, jobs.c.created_at > rollout.closed_at
-    )
-    newer = sorted(conn.scalars(switched.union(coming)))
-    return _without_engine(conn, rollout.platform, rollout.to_toolchain, rollout.from_toolchain), newer
+    switched = select(events.c.name).where(is_kind(Kind.RELEASE), events.c.at > rollout.closed_at)
+    coming = select(jobs.c.name).join(release_requests, release_requests.c.batch_id == jobs.c.batch_id)
+    coming = coming.where(release_requests.c.recipe_id == jobs.c.recipe_id, jobs.c.finished_at.is_(None))
+    newer = sorted(conn.scalars(switched.union(coming.where(jobs.c.created_at > rollout.closed_at))))
+    return without_engine(conn, rollout.platform, rollout.to_toolchain, rollout.from_toolchain), newer
 
 
-def _set_current(conn: Connection, rollout: AnyRow, toolchain: str) -> None:
-    conn.execute(update(platforms).where(platforms.c.name == rollout.platform).values(current_toolchain=toolchain))
-    # The platform's other rollouts are now held against this one.
+def why_no_rollback(conn: Connection, rollout: AnyRow) -> str | None:
+    shown = ids.show("rollout", rollout.id)
+    if rollout.state != "promoted":
+        return f"{shown} is {rollout.state}, and only a promoted rollout can be rolled back"
+    promoted = select(rollouts.c.id).where(rollouts.c.platform == rollout.platform, rollouts.c.state == "promoted")
+    if (last := conn.scalar(promoted.order_by(rollouts.c.closed_at.desc(), rollouts.c.id.desc()))) != rollout.id:
+        return f"{ids.show('rollout', last or 0)} was promoted after {shown}. Roll that back first"
+    if conn.scalar(select(events.c.id).where(events.c.rollout_id == rollout.id, events.c.action == "expire")):
+        return f"gc has removed what {shown} replaced. Use `trtfarm rebuild --to {rollout.from_toolchain}`"
+    return None
+
+
+def without_engine(conn: Connection, platform: str, left: str, entered: str) -> list[str]:
+    found = []
+    for name, engines in serving.served(conn, set(conn.scalars(select(names.c.name))) - ledger.retired(conn)).items():
+        before, after = (
+            {p.gpu_arch for p in engines if p[:2] == (toolchain, platform)} for toolchain in (left, entered)
+        )
+        if any(place.platform == platform for place in engines) and (not after or before - after - {"portable"}):
+            found.append(name)
+    return sorted(found)
+
+
+def _switch(conn: Connection, rollout: AnyRow, action: str, actor: str, reason: str | None = None) -> None:
+    toolchain = rollout.from_toolchain if action == "rollback" else rollout.to_toolchain
+    steps.record(conn, rollout, action, actor, reason)
+    # The platform's other rollouts are now held against this toolchain.
     others = (rollouts.c.platform == rollout.platform, rollouts.c.closed_at.is_(None), rollouts.c.id != rollout.id)
     conn.execute(update(rollouts).where(*others).values(from_toolchain=toolchain))
-
-
-def _obstacles(conn: Connection, rollout: AnyRow, judged: Sequence[Judged]) -> list[str]:
-    worst = verdicts.by_name(judged)
-    groups = {
-        verdict.value: [name for name, found in worst.items() if found is verdict]
-        for verdict in (RolloutVerdict.REGRESSED, RolloutVerdict.PENDING)
-    }
-    if "*" not in rollout.patterns:
-        unbuilt = {one.name for one in plan.wanted(conn, rollout) if one.old_state != "failed" and not one.is_built}
-        groups["left out by its name filter"] = list(unbuilt - worst.keys())
-    return [f"{len(found):,} {what} ({_some(found)})" for what, found in groups.items() if found]
 
 
 def _some(found: Collection[str]) -> str:
     return ", ".join(sorted(found)[:5]) + (", ..." if len(found) > 5 else "")
 
 
-def _is_usable(one: Judged) -> bool:
-    return one.item.engine_id is not None and not one.stuck
-
-
-def _serve_newcomers(conn: Connection, judged: Sequence[Judged]) -> None:
-    """A revision that the old toolchain had not built is served from now on, if the new one has built all of it."""
+def _release_newcomers(conn: Connection, rollout: AnyRow, judged: Sequence[Judged]) -> None:
+    """Grant the requests that the old toolchain could not, or has yet to, where the new one has built all of it."""
     revisions = defaultdict(list)
     for one in judged:
         revisions[one.item.name, one.item.stands_in_for or one.item.revision].append(one)
-    ready = [
+    ready = {
         key
         for key, group in revisions.items()
-        if all(_is_usable(one) and not one.item.held for one in group)
+        if all(one.item.engine_id and not one.stuck for one in group)
         and any(one.item.old_state != "built" for one in group)
-    ]
-    recipe_store.lock_names(conn, (name for name, _ in ready))
-    at = conn.execute(select(now())).scalar_one()
-    recipe_store.serve(conn, [(name, revision, at) for name, revision in sorted(ready)])
+    }
+    wanted = {name for name, _ in ready}
+    last = {r.recipe_id: r for r in line.waiting(conn, wanted) if (r.name, r.revision) in ready}
+    with line.Releaser(conn, wanted, last) as releaser:
+        for request in sorted(last.values(), key=lambda request: request.id or 0):
+            why = replace(request, reason=f"{request.reason}, and built by {ids.show('rollout', rollout.id)}")
+            breaks = releaser.breaks(request.name, releaser.outcome(request, {}))
+            if releaser.is_refused(request, breaks):
+                releaser.hold(request, breaks)
+            else:
+                releaser.grant(why, {}, stays=True, rollout_id=rollout.id)
 
 
-def _without_engine(conn: Connection, platform: str, left: str, entered: str) -> list[str]:
-    archs: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for row in queries.served_engines(
-        conn, conn.scalars(select(names.c.name).where(names.c.retired_at.is_(None))).all()
-    ):
-        if row.platform == platform:
-            archs[row.name][row.toolchain].add(row.gpu_arch)
-    return sorted(name for name, has in archs.items() if not has[entered] or has[left] - has[entered] - {"portable"})
+def _undoing(conn: Connection, rollout: AnyRow, actor: str, reason: str) -> Iterator[event_log.Event]:
+    """The toolchain that comes back loses what promotions have bound on it since it was left, or refreshed."""
+    since = select(rollouts.c.id).where(rollouts.c.closed_at >= rollout.closed_at, rollouts.c.state != "aborted")
+    undone = set(conn.scalars(since.where(rollouts.c.platform == rollout.platform)))
+    query = (
+        select(events.c.name, events.c.recipe_id)
+        .distinct()
+        .where(is_kind(Kind.ENGINE), events.c.rollout_id.in_(undone))
+    )
+    touched = conn.execute(query.where(events.c.toolchain == rollout.from_toolchain)).all()
+    recipe_store.lock_names(conn, (row.name for row in touched))
+    for has in ledger.bindings(conn, (row.recipe_id for row in touched)).values():
+        before = ledger.Bindings()
+        for row in has.rows:
+            if row.rollout_id not in undone:
+                before.apply(row)
+        for now, then in ((has.own, before.own), (has.repairs, before.repairs)):
+            for place, row in now.items():
+                if place[:2] != (rollout.from_toolchain, rollout.platform) or row.rollout_id not in undone:
+                    continue
+                if place in then and queries.engine_rows(conn, [then[place].verification_id]):
+                    if then[place].verification_id != row.verification_id:
+                        yield then[place].again("bind", actor, reason, rollout.id)
+                elif row.repair_id:
+                    yield row.again("unbind", actor, reason, rollout.id)

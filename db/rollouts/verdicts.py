@@ -1,35 +1,41 @@
 """How each of a rollout's builds compares with the one that it would replace."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from sqlalchemy import JSON, ColumnElement, Connection, Text, cast, select
 
 from trtfarm.core.states import FARM_FAULTS, IN_FLIGHT, RolloutVerdict, State
+from trtfarm.db.releases import breaking
 from trtfarm.db.rollouts import plan
 from trtfarm.db.schema.blobs import BlobState, blobs
-from trtfarm.db.schema.engines import engines
+from trtfarm.db.schema.engines import engines, verifications
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.schema.recipes import recipes
 from trtfarm.db.schema.rollouts import rollout_items as items
 from trtfarm.db.sql import AnyRow
 
 _old, _new = engines.alias("old"), engines.alias("new")
+_old_check, _new_check = verifications.alias("old_check"), verifications.alias("new_check")
 # JSON comes as text. Nearly always both sides are the same, and parsing them would be most of the work.
 _COMPARED = [
-    (cast(side.c[name], Text) if isinstance(side.c[name].type, JSON) else side.c[name]).label(f"{side.name}_{name}")
-    for side in (_old, _new)
-    for name in ("inputs", "outputs", "verification", "build_seconds", "importer_version")
+    (cast(column, Text) if isinstance(column.type, JSON) else column).label(f"{engine.name}_{column.name}")
+    for engine, check in ((_old, _old_check), (_new, _new_check))
+    for column in (
+        *engine.c["inputs", "outputs", "build_seconds", "importer_version"],
+        *check.c["verified", "verification"],
+    )
 ]
-_JOB = ("name", "state", "failure", "error", "withheld", "cached", "force", "engine_id", "queue")
+_JOB = ("name", "state", "failure", "error", "withheld", "cached", "force", "queue", "verify_key", "declined")
 _ITEMS = (
-    select(items, *(jobs.c[name] for name in _JOB), recipes.c.revision, recipes.c.stands_in_for, recipes.c.held)
-    .add_columns(*_COMPARED)
-    .add_columns(blobs.c.state.label("blob_state"), _new.c.build_key)
+    select(items, *jobs.c[_JOB], jobs.c.engine_id, jobs.c.verification_id, recipes.c.revision, recipes.c.stands_in_for)
+    .add_columns(*_COMPARED, blobs.c.state.label("blob_state"))
     .select_from(items.join(jobs, jobs.c.id == items.c.job_id).join(recipes, recipes.c.id == items.c.recipe_id))
     .outerjoin(_old, _old.c.id == items.c.old_engine_id)
+    .outerjoin(_old_check, _old_check.c.id == items.c.old_verification_id)
     .outerjoin(_new, _new.c.id == jobs.c.engine_id)
+    .outerjoin(_new_check, _new_check.c.id == jobs.c.verification_id)
     .outerjoin(blobs, blobs.c.digest == _new.c.digest)
 )
 
@@ -49,12 +55,45 @@ def judge(conn: Connection, rollout: AnyRow, *which: ColumnElement[bool]) -> lis
     return [_built(row, rollout.max_slowdown, importer) if row.engine_id else _unbuilt(row) for row in rows]
 
 
-def by_name(judged: Iterable[Judged]) -> dict[str, RolloutVerdict]:
-    """Each name has the worst verdict of its targets."""
-    worst: dict[str, RolloutVerdict] = {}
-    for one in judged:
-        worst[one.item.name] = min(one.verdict, worst.get(one.item.name, one.verdict), key=RolloutVerdict.rank)
-    return worst
+@dataclass(frozen=True)
+class Standing:
+    """A rollout as it stands now, with what it has yet to take in. Working it out writes nothing."""
+
+    judged: list[Judged]
+    unqueued: list[plan.Wanted]
+    left_out: list[str]
+
+    @classmethod
+    def of(cls, conn: Connection, rollout: AnyRow) -> "Standing":
+        judged = judge(conn, rollout)
+        if rollout.closed_at is not None:
+            return cls(judged, [], [])
+        found = plan.difference(conn, rollout)
+        gone, stale = set(found.gone), "what it is compared with has changed"
+        judged = [
+            Judged(one.item, RolloutVerdict.PENDING, stale) if one.item.id in found.changed else one
+            for one in judged
+            if one.item.id not in gone
+        ]
+        return cls(judged, found.new, found.left_out)
+
+    @cached_property
+    def by_name(self) -> dict[str, RolloutVerdict]:
+        """Each name has the worst verdict of its targets."""
+        worst = dict.fromkeys((one.name for one in self.unqueued), RolloutVerdict.PENDING)
+        for one in self.judged:
+            worst[one.item.name] = min(one.verdict, worst.get(one.item.name, one.verdict), key=RolloutVerdict.rank)
+        return worst
+
+    def obstacles(self) -> dict[str, list[str]]:
+        """The names that stand in the way of its promotion, by the reason."""
+        groups = {
+            verdict.value: [name for name, found in self.by_name.items() if found is verdict]
+            for verdict in (RolloutVerdict.REGRESSED, RolloutVerdict.PENDING)
+        }
+        return {
+            what: found for what, found in (groups | {"left out by its name filter": self.left_out}).items() if found
+        }
 
 
 def _unbuilt(item: AnyRow) -> Judged:
@@ -75,30 +114,11 @@ def _built(item: AnyRow, max_slowdown: float, importer: int) -> Judged:
         return Judged(item, RolloutVerdict.PENDING, "a worker with an older importer built it", stuck=True)
     if item.old_state != "built":
         return Judged(item, RolloutVerdict.FIXED if item.old_state == "failed" else RolloutVerdict.REBUILT)
-    changes = [
-        *_changes("input", item.old_inputs, item.new_inputs),
-        *_changes("output", item.old_outputs, item.new_outputs),
-    ]
-    if changes:
-        return Judged(item, RolloutVerdict.REGRESSED, "inputs or outputs changed", "; ".join(changes))
-    if item.old_verification == item.new_verification:
-        return Judged(item, RolloutVerdict.REBUILT)
-    old, new = json.loads(item.old_verification), json.loads(item.new_verification)
-    before, after = old.get("latency_ms"), new.get("latency_ms")
-    if before and after and old["gpu"] == new["gpu"] and after > before * max_slowdown:
-        detail = f"{after:.3g} ms, up from {before:.3g} ms, on {new['gpu']}"
-        return Judged(item, RolloutVerdict.REGRESSED, "slower", detail)
+    old, new = ([getattr(item, f"{side}_{name}") for name in breaking.Facts._fields] for side in ("old", "new"))
+    if old != new:
+        before, after = (breaking.Facts(json.loads(a), json.loads(b), c, json.loads(d)) for a, b, c, d in (old, new))
+        if item.verify_key is None:  # The old engine owes its verification to another name, or it was switched off.
+            before = before._replace(verified="no")
+        if breaks := list(breaking.between_engines(before, after, max_slowdown)):
+            return Judged(item, RolloutVerdict.REGRESSED, breaks[0].cause, "; ".join(one.detail for one in breaks))
     return Judged(item, RolloutVerdict.REBUILT)
-
-
-def _changes(kind: str, old: str, new: str) -> list[str]:
-    if old == new:
-        return []
-    before, after = (
-        {spec["name"]: f"{spec['type']}{spec['shape']}" for spec in specs} for specs in map(json.loads, (old, new))
-    )
-    return [
-        f"{kind} {name} was {before.get(name, 'absent')}, and is {after.get(name, 'absent')}"
-        for name in before | after
-        if before.get(name) != after.get(name)
-    ]

@@ -49,12 +49,8 @@ toolchains = Table(
     Column("first_seen_at", Double, nullable=False, default=now()),
 )
 
-platforms = Table(
-    "platforms",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("current_toolchain", Text, nullable=False),
-)
+# Rows to lock. The ledger has each platform's current toolchain.
+platforms = Table("platforms", metadata, Column("name", Text, primary_key=True))
 
 # A key has several rows while workers add to it side by side. The next build merges them.
 timing_caches = Table(

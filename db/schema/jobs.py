@@ -48,8 +48,6 @@ jobs = Table(
     Column("wanted_platform", AnyText),
     Column("verify_key", Text),  # Set where only an engine that was verified in this way will do.
     Column("force", Boolean, nullable=False, default=False),
-    Column("serves", Boolean, nullable=False, default=False),  # Success switches the name to this revision.
-    Column("staged", Boolean, nullable=False, default=False),  # Its engine does not replace the key's current one.
     Column("priority", Integer, nullable=False),
     # The target, once a worker has offered one that fits.
     Column("toolchain", Text),
@@ -61,6 +59,7 @@ jobs = Table(
     Column("lane", Integer, nullable=False),
     Column("turn", BigInteger, nullable=False),
     Column("withheld", Boolean, nullable=False, default=False),
+    Column("declined", AnyText),  # Why a worker left it. From then on, workers that can build it look for it.
     Column("not_before", Double, nullable=False, default=0),
     Column("published_at", Double),
     # Its course.
@@ -74,6 +73,7 @@ jobs = Table(
     Column("phase", Text),
     # Its result.
     Column("engine_id", Id, ForeignKey(engines.c.id)),
+    Column("verification_id", Id),
     Column("cached", Boolean, nullable=False, default=False),
     Column("failure", Text),
     Column("error", AnyText),
@@ -91,7 +91,10 @@ jobs = Table(
     CheckConstraint("recipe_id IS NOT NULL OR state = 'failed'", name="jobs_have_recipe"),
     Index("jobs_one_running_per_key", "build_key", unique=True, **only("state = 'running'")),
     Index("jobs_queued_by_key", "build_key", **only("state = 'queued'")),
-    Index("jobs_in_line", "queue", "lane", "turn", "id", **only("state = 'queued' AND NOT withheld")),
+    Index(
+        "jobs_in_line", "queue", "lane", "turn", "id", **only("state = 'queued' AND NOT withheld AND declined IS NULL")
+    ),
+    Index("jobs_declined", "queue", "id", **only("state = 'queued' AND declined IS NOT NULL")),
     Index("jobs_published", "queue", "published_at", **only("state = 'queued' AND published_at IS NOT NULL")),
     Index("jobs_by_batch", "batch_id", "id"),
     Index("jobs_by_batch_state", "batch_id", "state", "lane", "turn"),
@@ -133,7 +136,7 @@ logs = Table(
     sqlite_autoincrement=True,
 )
 
-# Those of jobs that gave no engine. An engine keeps its own warnings.
+# Why a job gave no engine, or what its release would break. An engine keeps its own warnings.
 diagnostics = Table(
     "diagnostics",
     metadata,

@@ -1,9 +1,8 @@
-"""Models, the recipes that build them, and the revision that each name serves."""
+"""Models, and the recipes that build them. A recipe is one revision of a name."""
 
 from sqlalchemy import (
     JSON,
     BigInteger,
-    Boolean,
     CheckConstraint,
     Column,
     Double,
@@ -41,13 +40,6 @@ names = Table(
     metadata,
     Column("name", AnyText, primary_key=True),
     Column("latest_revision", Integer, nullable=False, default=0),
-    Column("served_revision", Integer),
-    Column("previous_revision", Integer),
-    # When the served revision was asked for. A slow build of an earlier submission does not undo a later choice.
-    Column("chosen_at", Double, nullable=False, default=0),
-    Column("retired_at", Double),
-    CheckConstraint("served_revision BETWEEN 1 AND latest_revision", name="names_serve_a_revision"),
-    CheckConstraint("previous_revision <> served_revision", name="names_previous_differs"),
 )
 
 recipes = Table(
@@ -59,7 +51,7 @@ recipes = Table(
     Column("model_digest", Text, ForeignKey(models.c.digest), nullable=False, index=True),
     Column("options", JSON, nullable=False),
     Column("digest", Text, nullable=False),  # Of the model and of the options that shape an engine.
-    Column("held", Boolean, nullable=False, default=False),
+    Column("submitted_by", AnyText),
     # Both are set where the recipe stands in for another revision of its name, on one toolchain alone.
     Column("only_toolchain", Text),
     Column("stands_in_for", Integer),

@@ -1,12 +1,23 @@
-"""Rollouts, what each one builds, and the record of who switched what."""
+"""Rollouts, and what each one builds."""
 
-from sqlalchemy import JSON, CheckConstraint, Column, Double, ForeignKey, Index, Integer, Table, Text, UniqueConstraint
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Table,
+    Text,
+    UniqueConstraint,
+)
 
 from trtfarm.db.schema.base import metadata, one_of, only
 from trtfarm.db.schema.engines import engines
 from trtfarm.db.schema.jobs import batches, jobs
 from trtfarm.db.schema.recipes import recipes
-from trtfarm.db.sql import AnyText, Id, now
+from trtfarm.db.sql import Id, now
 
 rollouts = Table(
     "rollouts",
@@ -20,6 +31,7 @@ rollouts = Table(
     Column("canaries", JSON, nullable=False),  # The names that build first.
     Column("max_slowdown", Double, nullable=False),
     Column("state", Text, nullable=False),
+    Column("seen_event", Id),  # Its items take in all that happened up to this event.
     Column("created_at", Double, nullable=False, default=now()),
     Column("closed_at", Double),  # When it was promoted or aborted.
     one_of("rollouts", "state", ("canary", "paused", "building", "promoted", "rolled-back", "aborted")),
@@ -42,21 +54,19 @@ rollout_items = Table(
     # How the toolchain that is being left did.
     Column("old_state", Text, nullable=False),
     Column("old_engine_id", Id, ForeignKey(engines.c.id), index=True),
+    Column("old_verification_id", Id),
     UniqueConstraint("rollout_id", "recipe_id", "gpu_arch"),
     one_of("rollout_items", "old_state", ("built", "failed", "building", "none")),
     CheckConstraint("(old_state = 'built') = (old_engine_id IS NOT NULL)", name="rollout_items_built_has_engine"),
     sqlite_autoincrement=True,
 )
 
-events = Table(
-    "events",
+# The repair that a rollout builds in place of a revision.
+rollout_repairs = Table(
+    "rollout_repairs",
     metadata,
-    Column("id", Id, primary_key=True),
-    Column("action", Text, nullable=False),
-    Column("actor", AnyText, nullable=False),
-    Column("rollout_id", Id, ForeignKey(rollouts.c.id), index=True),
-    Column("name", AnyText, index=True),
-    Column("revision", Integer),
-    Column("at", Double, nullable=False, default=now()),
-    sqlite_autoincrement=True,
+    Column("rollout_id", Id, ForeignKey(rollouts.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("recipe_id", Id, ForeignKey(recipes.c.id, ondelete="CASCADE"), primary_key=True, index=True),
+    Column("repair_id", Id, ForeignKey(recipes.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    Column("carried", Boolean, nullable=False),  # It is a copy of the repair that the old toolchain serves.
 )

@@ -1,6 +1,6 @@
 """Who may use the server. Only the digest of a secret is stored."""
 
-from sqlalchemy import Column, Double, ForeignKey, Index, Table, Text
+from sqlalchemy import JSON, Column, Double, ForeignKey, Index, Table, Text
 
 from trtfarm.core.roles import Role
 from trtfarm.db.schema.base import metadata, one_of, only
@@ -12,6 +12,7 @@ tokens = Table(
     Column("id", Id, primary_key=True),
     Column("name", AnyText, nullable=False),
     Column("role", Text, nullable=False),
+    Column("names", JSON(none_as_null=True)),  # Globs of the names that it may change. None: every name.
     Column("digest", Text, nullable=False, unique=True),
     Column("created_by", AnyText, nullable=False),
     Column("created_at", Double, nullable=False, default=now()),

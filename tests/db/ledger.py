@@ -5,6 +5,7 @@ from sqlalchemy import select, update
 from trtfarm.client.requests import Submission, SubmittedModel
 from trtfarm.core import digests, ids
 from trtfarm.db import blobs, dispatch, fleet, leases, submit
+from trtfarm.db.rollouts import advancing
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.targets import Target
 
@@ -23,7 +24,9 @@ class Ledger:
 
     def do(self, transition, *arguments, **options):
         with self.database.write() as conn:
-            return transition(conn, *arguments, **options)
+            result = transition(conn, *arguments, **options)
+        advancing.advance(self.database)
+        return result
 
     def worker(self, toolchain=NEW, archs=("portable",), platform="x86_64", plugins=(), slots=1):
         row = {"host": "h", "pid": 1, "release": "0", "importer_version": 1, "gpus": [], "slots": slots}
@@ -49,6 +52,10 @@ class Ledger:
     def submit(self, name, content=None, **fields):
         (job_id,) = self.batch(self.model(name, content, **fields))
         return job_id
+
+    def repair(self, rollout, *models):
+        status = self.direct.repair(rollout, Submission(models=list(models)))
+        return [ids.parse("job", job.id) for job in status.jobs]
 
     def job(self, job_id):
         return self.farm.status(ids.show("job", job_id)).jobs[0]

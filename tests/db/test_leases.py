@@ -106,11 +106,9 @@ def test_a_claim_finds_an_engine_that_came_unnoticed(ledger):
     assert (ledger.job(late).cached, ledger.job(late).attempts) == (True, 0)
 
 
-def test_a_staged_engine_does_not_replace_the_served_one(ledger):
+def test_a_held_build_of_the_served_revision_replaces_nothing(ledger):
     served = ledger.build(ledger.submit("a"))
-    job = ledger.submit("a", force=True)
-    ledger.execute(update(jobs).where(jobs.c.id == job).values(staged=True))
-    assert ledger.build(job) != served == ledger.served("a")
+    assert ledger.build(ledger.submit("a", force=True, hold=True)) != served == ledger.served("a")
 
 
 def test_constraints_refuse_impossible_states(ledger):

@@ -11,7 +11,8 @@ from trtfarm.client import Blocked, Conflict, Diagnostic, Failure, NoEngine, Not
 from trtfarm.client.requests import Submission
 from trtfarm.core import ids
 from trtfarm.db import leases
-from trtfarm.db.rollouts.canary import advance, varied
+from trtfarm.db.rollouts.advancing import advance
+from trtfarm.db.rollouts.canary import varied
 from trtfarm.db.schema.fleet import workers
 
 NEWER = "tensorrt-rtx-1.8.0.1"

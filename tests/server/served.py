@@ -16,8 +16,8 @@ from trtfarm.client import Farm
 from trtfarm.client.direct import Direct
 from trtfarm.core.roles import Role
 from trtfarm.core.settings import Settings
-from trtfarm.db.schema.engines import builds, engines
-from trtfarm.db.schema.fleet import platforms
+from trtfarm.db.schema.engines import engines
+from trtfarm.db.schema.events import events
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.server.app import create_app
 
@@ -87,9 +87,9 @@ def age(site):
     """File all that has been built under an older toolchain, so that a rollout to the installed one has work to do."""
     installed = site.job("job-1").toolchain
     with closing(Direct(Settings.load(**site.settings))) as direct, direct.database.write() as conn:
-        for table in (engines, builds, jobs):
+        for table in (engines, jobs):
             conn.execute(update(table).values(toolchain=OLDER, build_key=table.c.build_key + "-older"))
-        conn.execute(update(platforms).values(current_toolchain=OLDER))
+        conn.execute(update(events).where(events.c.toolchain == installed).values(toolchain=OLDER))
     return installed
 
 

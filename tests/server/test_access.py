@@ -128,7 +128,7 @@ def test_no_secret_is_stored(tmp_path, database_url):
         assert "blake3:" in stored
         assert not any(secret[-20:] in stored for secret in (*served.tokens.values(), *browser.cookies.values()))
         used = {token.name: token.last_used_at is not None for token in served.site.farm.token_list().tokens}
-        assert used == {"read": True, "submit": False, "admin": False}
+        assert used == {"read": True, "submit": False, "release": False, "admin": False}
 
 
 def test_the_client_says_which_role_it_lacks(built):

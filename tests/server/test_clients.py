@@ -79,7 +79,7 @@ def test_engines_and_fetch(farm, built, tmp_path):
         (lambda farm: farm.promote("job-1"), NotFound, "not a rollout's id"),
         (lambda farm: farm.rollout("rollout-9"), NotFound, "there is no rollout-9"),
         (lambda farm: farm.token_create("a/b"), InputError, "cannot name a token"),
-        (lambda farm: farm.token_create("a", role="root"), InputError, "not one of read, submit, admin"),
+        (lambda farm: farm.token_create("a", role="root"), InputError, "not one of read, submit, release, admin"),
     ],
 )
 def test_errors_are_the_same(farm, ask, error, message):

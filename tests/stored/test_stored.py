@@ -7,9 +7,11 @@ from contextlib import closing
 import psycopg
 import pytest
 
+from tests.db.ledger import OLD, Ledger
 from tests.servers import database_url, postgres
 from tests.stored.write import FOLDER, answers, submit
 from trtfarm.client import Farm, State
+from trtfarm.core import digests, ids
 
 __all__ = ["database_url", "postgres"]
 
@@ -58,3 +60,32 @@ def test_it_opens_whole_and_carries_on(sample, database_url, tmp_path):
         farm.rollback("rollout-1")
         farm.fetch("ranker", plan)
         assert plan.read_text() == "plan of job 2"
+
+
+def test_repairs_and_rollouts_in_every_state_serve_the_same_bytes(database_url, tmp_path):
+    """The sample's rollouts: 1 promoted a repair, 2 was aborted with one, 3 refreshed, 4 is open."""
+    expected = restore(FOLDER / "repairs-0003", database_url)
+    with Farm(home=tmp_path, database_url=database_url) as farm:
+        farm.db_upgrade()
+
+        def plan(name, **choice):
+            farm.fetch(name, tmp_path / "plan", **choice)
+            return (tmp_path / "plan").read_bytes()
+
+        assert {name: digests.of_bytes(plan(name)) for name in expected["served"]} == expected["served"]
+        # On the toolchain that was left, the old release gave the repair that no promotion had accepted.
+        now, then = (
+            [one for one in engines if (one["name"], one["toolchain"]) != ("plain", OLD)]
+            for engines in (farm.engines().model_dump(mode="json")["engines"], expected["engines"])
+        )
+        assert_holds(now, then)
+        assert [one.revision for one in farm.history("plain").revisions if one.held] == [2]
+
+        ledger = Ledger(farm)
+        (waiting,) = (job for job in farm.status(state="queued").jobs if not job.rollout)
+        assert ledger.build(ids.parse("job", waiting.id)) == ledger.served("backed-out")
+        refreshed = plan("repaired")
+        farm.rollback("rollout-3")
+        assert refreshed != plan("repaired") == b"plan of job 8"
+        farm.rollback("rollout-1")
+        assert (plan("plain"), plan("repaired")) == (b"plan of job 1", b"plan of job 2")

@@ -12,7 +12,7 @@ commands = typer.Typer()
 
 @commands.command()
 def fetch(
-    ref: Annotated[str, typer.Argument(metavar="NAME|JOB", help="A model's name, or a job's id.")],
+    ref: Annotated[str, typer.Argument(metavar="NAME[@REV]|JOB", help="A name, one of its revisions, or a job's id.")],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="Where to write it.")],
     toolchain: Toolchain = None,
     gpu_arch: Annotated[str | None, typer.Option(metavar="A", help="Needed where there are several.")] = None,

@@ -1,4 +1,4 @@
-"""The commands about what names serve: history, release, retire and export."""
+"""The commands about what names serve: history, release, retire, protect, events and export."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,12 +14,13 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the name's history.")]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A model's name.")]
 
 
 @commands.command()
 def history(name: Name, json: Json = False) -> None:
-    """List a name's revisions."""
+    """List a name's revisions, and who submitted and released them."""
     from trtfarm.cli.render_rollout import event_lines
 
     with open_farm() as farm:
@@ -28,17 +29,25 @@ def history(name: Name, json: Json = False) -> None:
         print_json(found)
         return
     rows = [
-        (f"{found.name}@{r.revision}", _standing(r), when(r.created_at), r.model_digest[7:19], ", ".join(r.targets))
+        (
+            f"{found.name}@{r.revision}",
+            _standing(r),
+            when(r.created_at),
+            r.submitted_by,
+            r.model_digest[7:19],
+            ", ".join(r.targets),
+        )
         for r in found.revisions
     ]
-    say(*table(("REVISION", "STATE", "SUBMITTED", "MODEL", "ENGINES"), rows), *event_lines(found.events))
+    story = {event.id: event for event in sorted([*found.events, *found.releases], key=lambda event: event.id or 0)}
+    say(*table(("REVISION", "STATE", "SUBMITTED", "BY", "MODEL", "ENGINES"), rows), *event_lines(list(story.values())))
     if found.retired:
         say(f"{found.name} is retired.")
 
 
 def _standing(revision: "Revision") -> str:
     if revision.only_toolchain:
-        return f"stands in for {revision.stands_in_for}"
+        return f"{'served, ' if revision.served else ''}stands in for {revision.stands_in_for}"
     if revision.served:
         return "served"
     return "held" if revision.held else "built" if revision.targets else "not built"
@@ -48,6 +57,10 @@ def _standing(revision: "Revision") -> str:
 def release(
     ref: Annotated[str, typer.Argument(metavar="NAME@REVISION", help="As `trtfarm history` lists it.")],
     build: Annotated[bool, typer.Option("--build", help="Build it for the current toolchain if need be.")] = False,
+    allow_breaking: Annotated[
+        bool, typer.Option("--allow-breaking", help="Even if a protected name's callers break.")
+    ] = False,
+    reason: Reason = None,
     json: Json = False,
 ) -> None:
     """Serve a revision that has built, at once: a held one, or an older one to back a model out."""
@@ -55,19 +68,56 @@ def release(
     if not name or not revision.isdecimal() or len(revision) > 9:
         raise InputError(f"{ref!r} is not NAME@REVISION, such as resnet50@2")
     with open_farm() as farm:
-        found = farm.release(name, int(revision), build=build)
+        found = farm.release(name, int(revision), build=build, allow_breaking=allow_breaking, reason=reason)
+    say(*(f"warning: {found.name}: {warning}" for warning in found.warnings), err=True)
     later = f"{found.name} will serve revision {revision} once {found.batch} has built."
     tell(found, json, later if found.batch else f"{found.name} serves revision {found.served_revision}.")
 
 
 @commands.command()
 def retire(
-    name: Name, undo: Annotated[bool, typer.Option("--undo", help="Bring it back.")] = False, json: Json = False
+    name: Name,
+    undo: Annotated[bool, typer.Option("--undo", help="Bring it back.")] = False,
+    reason: Reason = None,
+    json: Json = False,
 ) -> None:
     """Take a name out of rollouts and exports."""
     with open_farm() as farm:
-        found = farm.retire(name, undo=undo)
+        found = farm.retire(name, undo=undo, reason=reason)
     tell(found, json, f"{found.name} is {'retired. --undo brings it back' if found.retired else 'in use again'}.")
+
+
+@commands.command()
+def protect(
+    pattern: Annotated[str | None, typer.Argument(metavar="[NAME_GLOB]", help="With none, list them.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Stop protecting this glob.")] = False,
+    json: Json = False,
+) -> None:
+    """Hold each new revision of these names that would break their callers."""
+    with open_farm() as farm:
+        found = farm.protect(pattern, undo=undo)
+    rows = [(one.pattern, one.created_by, when(one.created_at)) for one in found.protected]
+    tell(found, json, *(table(("PROTECTED", "BY", "SINCE"), rows) if rows else ["No name is protected."]))
+
+
+@commands.command()
+def events(
+    after: Annotated[int | None, typer.Option(metavar="ID", help="Only those after this one.")] = None,
+    name: Annotated[str | None, typer.Option(metavar="GLOB", help="Only what concerns these names.")] = None,
+    follow: Annotated[bool, typer.Option("-f", "--follow", help="Keep printing. With --json, one a line.")] = False,
+    limit: Annotated[int, typer.Option(metavar="N", help="How many to look through, at most 10,000.")] = 1000,
+    json: Json = False,
+) -> None:
+    """List releases, the ends of jobs and the steps of rollouts, oldest first."""
+    from trtfarm.cli.render_rollout import event_lines
+
+    with open_farm() as farm:
+        if follow:
+            for event in farm.follow_events(after=after, name=name):
+                say(*([event.model_dump_json(ensure_ascii=True)] if json else event_lines([event], numbered=True)))
+        found = farm.events(after=after, name=name, limit=limit)
+    more = [f"There are more: add --after {found.cursor}"] if found.more else []
+    tell(found, json, *event_lines(found.events, numbered=True), *more)
 
 
 @commands.command()

@@ -29,10 +29,13 @@ def headline(rollout: Rollout) -> str:
     return f"Dry run, {move}: {plural(due, 'engine')} to build, {there:,} there already"
 
 
-def event_lines(events: Sequence[Event]) -> Iterator[str]:
+def event_lines(events: Sequence[Event], *, numbered: bool = False) -> Iterator[str]:
     for event in events:
-        subject = f" {event.name}{f'@{event.revision}' if event.revision else ''}" if event.name else ""
-        yield f"{when(event.at)}  {event.action}{subject} by {event.actor}"
+        subject = f"{event.name}@{event.revision}" if event.revision else event.name
+        where = (event.job, event.rollout, event.toolchain, event.gpu_arch) if numbered else ()
+        what = " ".join(filter(None, (event.action, subject, *where)))
+        line = f"{when(event.at)}  {what} by {event.actor}{f': {event.reason}' if event.reason else ''}"
+        yield f"{event.id}  {line}" if numbered else line
 
 
 def text(rollout: Rollout) -> Iterator[str]:
@@ -122,6 +125,9 @@ def _advice(rollout: Rollout) -> Iterator[str]:
         yield f"Follow it with `trtfarm rollout show {ref} --wait`."
     elif rollout.state == "ready":
         yield f"`trtfarm rollout promote {ref}` switches to it."
+    elif rollout.state == "blocked" and rollout.ok:
+        left_out = plural(rollout.left_out, "name")
+        yield f"It leaves out {left_out}. Add them with `trtfarm rebuild --to {rollout.to}`, or promote with --force."
     elif rollout.state == "blocked":
         yield f"Repair a name with `trtfarm submit --rollout {ref}`, retire it, or promote with --force."
     elif rollout.state == "paused":

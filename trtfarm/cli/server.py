@@ -34,12 +34,15 @@ def serve(
 @token.command()
 def create(
     name: Name,
-    role: Annotated[str, typer.Option(metavar="read|submit|admin", help="Each holds those before it.")] = "submit",
+    role: Annotated[
+        str, typer.Option(metavar="read|submit|release|admin", help="Each holds those before it.")
+    ] = "submit",
+    names: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="It changes only these. Repeatable.")] = None,
     json: Json = False,
 ) -> None:
     """Make a token, and show it this once."""
     with open_farm() as farm:
-        made = farm.token_create(name, role=role)
+        made = farm.token_create(name, role=role, names=names or ())
     if json:
         print_json(made)
         return
@@ -56,10 +59,16 @@ def list_tokens(json: Json = False) -> None:
         print_json(found)
         return
     rows = [
-        (one.name, one.role, one.created_by, *map(when, (one.created_at, one.last_used_at, one.revoked_at)))
+        (
+            one.name,
+            one.role,
+            ", ".join(one.names) or "*",
+            one.created_by,
+            *map(when, (one.created_at, one.last_used_at, one.revoked_at)),
+        )
         for one in found.tokens
     ]
-    header = ("NAME", "ROLE", "MADE BY", "MADE", "LAST USED", "REVOKED")
+    header = ("NAME", "ROLE", "NAMES", "MADE BY", "MADE", "LAST USED", "REVOKED")
     say(*(table(header, rows) if rows else ["No tokens. Make one with `trtfarm token create NAME`."]))
 
 

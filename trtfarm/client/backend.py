@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
-from trtfarm.client.requests import EngineQuery, JobQuery, Submission
+from trtfarm.client.requests import EngineQuery, EventQuery, JobQuery, Submission
 from trtfarm.client.results import Attempt, Engine, Engines, LogPage, Report, Status, Workers
-from trtfarm.client.rollout_types import History, RebuildRequest, Rollout, Rollouts, Switch
+from trtfarm.client.rollout_types import Events, History, Protections, RebuildRequest, Rollout, Rollouts, Switch
 from trtfarm.client.wire import NewToken, Token, TokenRequest, Tokens
 from trtfarm.core.errors import FarmError
 from trtfarm.core.settings import Settings
@@ -51,9 +51,17 @@ class Backend(Protocol):
 
     def history(self, name: str) -> History: ...
 
-    def release(self, name: str, revision: int, *, build: bool = False) -> History: ...
+    def release(
+        self, name: str, revision: int, *, build: bool = False, allow_breaking: bool = False, reason: str | None = None
+    ) -> History: ...
 
-    def retire(self, name: str, *, undo: bool = False) -> History: ...
+    def retire(self, name: str, *, undo: bool = False, reason: str | None = None) -> History: ...
+
+    def protections(self) -> Protections: ...
+
+    def protect(self, pattern: str, *, undo: bool = False) -> Protections: ...
+
+    def events(self, query: EventQuery) -> Events: ...
 
     def rebuild(self, request: RebuildRequest) -> Rollout: ...
 

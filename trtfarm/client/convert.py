@@ -10,9 +10,9 @@ from trtfarm.client import downloads, intake, uploads, waiting
 from trtfarm.client.direct import Direct
 from trtfarm.client.requests import JobQuery, SubmittedModel
 from trtfarm.client.results import Job, Progress, Status
-from trtfarm.client.users import local_user
 from trtfarm.core import ids, toolchains
 from trtfarm.core.errors import Damaged, FarmError
+from trtfarm.core.roles import Caller
 from trtfarm.db import control, recipes, submit, targets
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.sources import ModelSpec
@@ -42,6 +42,7 @@ class Conversion:
         self._stack, self._nearby = ExitStack(), Nearby(wants_engines=output is not None)
         self._slots: Slots | None = None
         self._worker: Worker | None = None
+        self._actor = Caller.local().name
         self.met_damage = False
 
     def run(self, *, check_slots: bool) -> Status:
@@ -52,14 +53,15 @@ class Conversion:
                 self._warm_up()
             choose = self._chooser()
             with self._direct.database.write() as conn:
-                batch_id, _ = submit.open_batch(conn, local_user())
+                batch_id, _ = submit.open_batch(conn, self._actor)
             try:
                 self._build(batch_id, choose)
             except BaseException:
                 # Nobody is left to build the rest. What has been built stays, for the next run to find.
                 with suppress(FarmError), self._direct.database.write() as conn:
-                    control.cancel(conn, jobs.c.batch_id == batch_id)
+                    control.cancel(conn, self._actor, jobs.c.batch_id == batch_id)
                 raise
+        self._direct.announce()
         return waiting.everything(self._direct, JobQuery(ref=ids.show("batch", batch_id)))
 
     def _build(self, batch_id: int, choose: intake.Chooser) -> None:
@@ -68,7 +70,7 @@ class Conversion:
             for model in group:
                 self._offer_original(model)
             with self._direct.database.write() as conn:
-                intake.add(conn, batch_id, group, choose)
+                intake.add(conn, batch_id, group, self._actor, choose)
             # Until a build process is warm, waiting for it would only hold up the storing of the next group.
             if self._worker or (self._slots and self._slots.is_warm()):
                 self._step(batch_id, watch)

@@ -12,16 +12,17 @@ from trtfarm.client.direct_rollouts import DirectRollouts
 from trtfarm.client.direct_tokens import DirectTokens
 from trtfarm.client.requests import EngineQuery, JobQuery, Submission
 from trtfarm.client.results import Attempt, Engine, Engines, LogPage, Report, Status, Workers
-from trtfarm.client.users import local_user
 from trtfarm.core import digests, ids
 from trtfarm.core.errors import Conflict, NotFound, Unavailable
+from trtfarm.core.roles import Caller
 from trtfarm.core.settings import Settings
 from trtfarm.core.states import IN_FLIGHT, State
 from trtfarm.core.toolchains import matches
 from trtfarm.db import blobs, control, dispatch, queries, submit
 from trtfarm.db.database import Database
+from trtfarm.db.rollouts import advancing
 from trtfarm.db.schema.engines import engines
-from trtfarm.db.schema.jobs import jobs
+from trtfarm.db.schema.jobs import diagnostics, jobs
 from trtfarm.db.schema.recipes import names
 from trtfarm.db.sql import AnyRow
 
@@ -53,18 +54,21 @@ class Direct(DirectRollouts, DirectTokens):
     def read_blob(self, digest: str, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
         return blobs.read(self.database, digest, start, stop)
 
-    def create_batch(self, submission: Submission, *, by: str | None = None) -> str:
+    def create_batch(self, submission: Submission, *, by: Caller | None = None) -> str:
+        by = by or Caller.local()
+        by.require_names(model.name for model in submission.models)
         key = submission.idempotency_key
         request = key and digests.of_bytes(submission.model_dump_json().encode())
         with self.database.write() as conn:
-            batch_id, is_new = submit.open_batch(conn, by or local_user(), key, request)
+            batch_id, is_new = submit.open_batch(conn, by.name, key, request)
             if is_new:
-                intake.add(conn, batch_id, submission.models)
+                intake.add(conn, batch_id, submission.models, by.name)
         self.announce()
         return ids.show("batch", batch_id)
 
     def announce(self) -> None:
         """Tell workers of new jobs at once. They would find them anyway, so a broker that is down is no error."""
+        advancing.advance(self.database)
         if self.settings.embedded:
             return
         with self.database.read() as conn:
@@ -106,7 +110,7 @@ class Direct(DirectRollouts, DirectTokens):
             row = _job(conn, job)
             source, preface = row.id, ""
             if row.cached and not row.attempt:
-                source = queries.engine_rows(conn, [row.engine_id])[row.engine_id].built_by
+                source = queries.engine_rows(conn, [row.verification_id])[row.verification_id].built_by
                 preface = f"[trtfarm] Nothing was built: the engine is that of {ids.show('job', source)}.\n"
             elif row.error and not row.attempt:
                 preface = f"[trtfarm] {row.error}\n"
@@ -120,56 +124,60 @@ class Direct(DirectRollouts, DirectTokens):
         failed = jobs.c.state.in_((State.UNSUPPORTED, State.FAILED))
         warned = select(engines.c.id).where(engines.c.id == jobs.c.engine_id)
         warned = warned.where(func.json_array_length(engines.c.warnings) > 0)
+        noted = select(diagnostics.c.job_id).where(diagnostics.c.job_id == jobs.c.id).correlate(jobs)
         with self.database.read() as conn:
             batch, scope = _scope(conn, ref)
             if ref is None:
                 which = [failed, queries.in_latest_batch_of_name()]
             else:
-                which = [scope] if ids.match("job", ref) is not None else [scope, or_(failed, warned.exists())]
+                which = (
+                    [scope]
+                    if ids.match("job", ref) is not None
+                    else [scope, or_(failed, warned.exists(), noted.exists())]
+                )
             operators = views.blockers(queries.blocking_operators(conn, *which))
             shown = views.Views(conn).jobs(queries.job_rows(conn, *which, limit=limit))
         return Report(batch=batch, operators=operators, jobs=sorted(shown, key=lambda job: job.name))
 
-    def cancel(self, ref: str) -> list[str]:
-        return self._change(ref, control.cancel)
+    def cancel(self, ref: str, *, by: Caller | None = None) -> list[str]:
+        return self._change(ref, control.cancel, by or Caller.local())
 
-    def retry(self, ref: str) -> list[str]:
+    def retry(self, ref: str, *, by: Caller | None = None) -> list[str]:
         if ids.match("job", ref) is not None:
             with self.database.read() as conn:
                 if _job(conn, ref).recipe_id is None:
                     raise Conflict(f"the files of {ref} could not be stored. Mend them, and submit the model again")
-        changed = self._change(ref, control.retry)
-        self.announce()
-        return changed
+        return self._change(ref, control.retry, by or Caller.local())
 
     def engines(self, query: EngineQuery) -> Engines:
         filters = [names.c.name.icontains(query.name, autoescape=True)] if query.name else []
         if query.cursor:
             filters.append(names.c.name > query.cursor)
-        with self.database.read() as conn:
+        with self.database.snapshot() as conn:
             found = queries.serving_names(conn, *filters, limit=query.limit + 1)
-            view = views.Views(conn)
-            served = [
-                view.served_engine(row)
-                for row in queries.served_engines(conn, found[: query.limit])
-                if not query.toolchain or matches(query.toolchain, row.toolchain)
-            ]
+            served = views.Views(conn).served_engines(found[: query.limit])
+        served = [engine for engine in served if not query.toolchain or matches(query.toolchain, engine.toolchain)]
         served.sort(key=lambda engine: (engine.name, engine.toolchain, engine.platform, engine.gpu_arch))
         return Engines(engines=served, next_cursor=found[query.limit - 1] if len(found) > query.limit else None)
 
     def find_engine(
         self, ref: str, *, toolchain: str | None = None, gpu_arch: str | None = None, platform: str | None = None
     ) -> Engine:
-        with self.database.read() as conn:
+        with self.database.snapshot() as conn:
             return views.Views(conn).engine(serving.find(conn, ref, toolchain, gpu_arch, platform))
 
     def workers(self) -> Workers:
         with self.database.read() as conn:
             return views.Views(conn).workers()
 
-    def _change(self, ref: str, change: Callable[[Connection, ColumnElement[bool]], list[int]]) -> list[str]:
+    def _change(self, ref: str, change: Callable[..., list[int]], by: Caller) -> list[str]:
         with self.database.write() as conn:
-            return [ids.show("job", job_id) for job_id in sorted(change(conn, _scope(conn, ref)[1]))]
+            scope = _scope(conn, ref)[1]
+            if by.names:
+                by.require_names(conn.scalars(select(jobs.c.name).where(scope)).all())
+            changed = change(conn, by.name, scope)
+        self.announce()
+        return [ids.show("job", job_id) for job_id in sorted(changed)]
 
 
 def _scope(conn: Connection, ref: str | None) -> tuple[str | None, ColumnElement[bool]]:

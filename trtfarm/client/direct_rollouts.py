@@ -1,22 +1,34 @@
 """Releases and rollouts, on the database itself."""
 
-import unicodedata
 from abc import ABC, abstractmethod
-from collections import defaultdict
 
 from sqlalchemy import Connection, select
 
 from trtfarm.client import intake, rollout_views, views
-from trtfarm.client.requests import Submission
+from trtfarm.client.requests import EventQuery, Submission, check_glob
 from trtfarm.client.results import Status
-from trtfarm.client.rollout_types import History, RebuildRequest, Revision, Rollout, Rollouts, Switch
-from trtfarm.client.users import local_user
+from trtfarm.client.rollout_types import (
+    Events,
+    History,
+    Protection,
+    Protections,
+    RebuildRequest,
+    Revision,
+    Rollout,
+    Rollouts,
+    Switch,
+)
 from trtfarm.core import ids
-from trtfarm.db import queries, releases
+from trtfarm.core.names import matches, normal
+from trtfarm.core.roles import Caller
+from trtfarm.db import events as event_log
+from trtfarm.db import queries, recipes
 from trtfarm.db.database import Database
-from trtfarm.db.rollouts import canary, plan, steps, switch
+from trtfarm.db.releases import by_hand, ledger, protection, serving
+from trtfarm.db.rollouts import steps, switch
+from trtfarm.db.schema.events import Kind, events
 from trtfarm.db.schema.jobs import jobs
-from trtfarm.db.schema.rollouts import events, rollouts
+from trtfarm.db.schema.rollouts import rollouts
 from trtfarm.options import InputError
 
 
@@ -27,31 +39,69 @@ class DirectRollouts(ABC):
     def announce(self) -> None: ...
 
     def history(self, name: str) -> History:
-        with self.database.read() as conn:
-            return _history(conn, _normal(name))
+        with self.database.snapshot() as conn:
+            return _history(conn, normal(name))
 
-    def release(self, name: str, revision: int, *, build: bool = False, by: str | None = None) -> History:
+    def release(
+        self,
+        name: str,
+        revision: int,
+        *,
+        build: bool = False,
+        allow_breaking: bool = False,
+        reason: str | None = None,
+        by: Caller | None = None,
+    ) -> History:
+        by, name = by or Caller.local(), normal(name)
+        by.require_names([name])
         with self.database.write() as conn:
-            batch_id = releases.release(conn, _normal(name), revision, by or local_user(), build=build)
-            history = _history(conn, _normal(name))
-        if batch_id is None:
-            return history
+            done = by_hand.release(
+                conn, name, revision, by.name, reason=reason, build=build, allow_breaking=allow_breaking
+            )
+            history = _history(conn, name)
         self.announce()
-        return history.model_copy(update={"batch": ids.show("batch", batch_id)})
+        batch = done.batch_id and ids.show("batch", done.batch_id)
+        return history.model_copy(update={"batch": batch, "warnings": list(map(str, done.breaks))})
 
-    def retire(self, name: str, *, undo: bool = False, by: str | None = None) -> History:
+    def retire(self, name: str, *, undo: bool = False, reason: str | None = None, by: Caller | None = None) -> History:
+        by, name = by or Caller.local(), normal(name)
+        by.require_names([name])
         with self.database.write() as conn:
-            releases.retire(conn, _normal(name), by or local_user(), undo=undo)
-            return _history(conn, _normal(name))
+            by_hand.retire(conn, name, by.name, undo=undo, reason=reason)
+            history = _history(conn, name)
+        self.announce()
+        return history
 
-    def rebuild(self, request: RebuildRequest, *, by: str | None = None) -> Rollout:
+    def protections(self) -> Protections:
+        with self.database.read() as conn:
+            return Protections(protected=[Protection(**row._asdict()) for row in protection.every(conn)])
+
+    def protect(self, pattern: str, *, undo: bool = False, by: Caller | None = None) -> Protections:
+        by, pattern = by or Caller.local(), check_glob(pattern)
+        by.require_glob(pattern)
+        with self.database.write() as conn:
+            (protection.unprotect if undo else protection.protect)(conn, pattern, by.name)
+        return self.protections()
+
+    def events(self, query: EventQuery) -> Events:
+        with self.database.read() as conn:
+            rows, cursor = event_log.page(conn, query.after, query.limit)
+        # A promotion or a rollback changes what every name serves.
+        wanted = [
+            row
+            for row in rows
+            if query.name is None or row.kind == Kind.TOOLCHAIN or (row.name and matches(row.name, normal(query.name)))
+        ]
+        return Events(events=list(map(views.event, wanted)), cursor=cursor, more=len(rows) == query.limit)
+
+    def rebuild(self, request: RebuildRequest, *, by: Caller | None = None) -> Rollout:
         with self.database.write() as conn:
             rollout_id = steps.start(
                 conn,
                 request.to,
-                by or local_user(),
+                (by or Caller.local()).name if request.dry_run else _operator(by),
                 platform=request.platform,
-                patterns=list(map(_normal, request.names)),
+                patterns=list(map(normal, request.names)),
                 canaries=request.canary,
                 max_slowdown=request.max_slowdown,
                 dry_run=request.dry_run,
@@ -70,36 +120,36 @@ class DirectRollouts(ABC):
         return Rollouts(rollouts=page, next_cursor=page[-1].rollout if len(rows) > limit else None)
 
     def rollout(self, ref: str, *, limit: int | None = None) -> Rollout:
-        rollout_id = ids.parse("rollout", ref)
-        self._catch_up(rollout_id)
-        canary.advance(self.database)
-        with self.database.read() as conn:
-            return rollout_views.whole(conn, steps.load(conn, rollout_id), limit)
+        with self.database.snapshot() as conn:
+            return rollout_views.whole(conn, steps.load(conn, ids.parse("rollout", ref)), limit)
 
-    def continue_rollout(self, ref: str, *, by: str | None = None) -> Rollout:
+    def continue_rollout(self, ref: str, *, by: Caller | None = None) -> Rollout:
         with self.database.write() as conn:
-            steps.resume(conn, ids.parse("rollout", ref), by or local_user())
+            steps.resume(conn, ids.parse("rollout", ref), _operator(by))
         return self._after_change(ids.parse("rollout", ref))
 
-    def abort_rollout(self, ref: str, *, by: str | None = None) -> Rollout:
+    def abort_rollout(self, ref: str, *, by: Caller | None = None) -> Rollout:
         with self.database.write() as conn:
-            steps.abort(conn, ids.parse("rollout", ref), by or local_user())
+            steps.abort(conn, ids.parse("rollout", ref), _operator(by))
         return self._after_change(ids.parse("rollout", ref))
 
-    def promote(self, ref: str, *, force: bool = False, by: str | None = None) -> Switch:
+    def promote(self, ref: str, *, force: bool = False, by: Caller | None = None) -> Switch:
         rollout_id = ids.parse("rollout", ref)
-        self._catch_up(rollout_id)  # By itself, so that what it queues outlasts a refusal.
+        _operator(by)
+        self.announce()  # By itself, so that what it queues outlasts a refusal.
         with self.database.write() as conn:
-            without_engine = switch.promote(conn, rollout_id, by or local_user(), force=force)
+            without_engine = switch.promote(conn, rollout_id, _operator(by), force=force)
         return Switch(**dict(self._after_change(rollout_id)), without_engine=without_engine, newer=[])
 
-    def rollback(self, ref: str, *, by: str | None = None) -> Switch:
+    def rollback(self, ref: str, *, by: Caller | None = None) -> Switch:
         rollout_id = ids.parse("rollout", ref)
         with self.database.write() as conn:
-            without_engine, newer = switch.rollback(conn, rollout_id, by or local_user())
+            without_engine, newer = switch.rollback(conn, rollout_id, _operator(by))
         return Switch(**dict(self._after_change(rollout_id)), without_engine=without_engine, newer=newer)
 
-    def repair(self, ref: str, submission: Submission, *, by: str | None = None) -> Status:
+    def repair(self, ref: str, submission: Submission, *, by: Caller | None = None) -> Status:
+        by = by or Caller.local()
+        by.require_names(model.name for model in submission.models)
         for model in submission.models:
             if model.problem:
                 raise InputError(f"{model.name}: {model.problem.message} {model.problem.hint}")
@@ -110,47 +160,41 @@ class DirectRollouts(ABC):
                 )
         with self.database.write() as conn:
             new = list(map(intake.new_recipe, submission.models))
-            job_ids = steps.repair(conn, ids.parse("rollout", ref), new, by or local_user())
+            job_ids = steps.repair(conn, ids.parse("rollout", ref), new, by.name)
             found = views.Views(conn).jobs(queries.job_rows(conn, jobs.c.id.in_(job_ids), limit=len(job_ids)))
         self.announce()
         return Status.of(found)
 
-    def _catch_up(self, rollout_id: int) -> None:
-        """Take in what has been submitted, released or retired since the rollout was last looked at."""
-        with self.database.read() as conn:
-            rollout = steps.load(conn, rollout_id)
-            if rollout.closed_at is not None or not plan.difference(conn, rollout):
-                return
-        with self.database.write() as conn:
-            rollout = steps.lock(conn, rollout_id)
-            if rollout.closed_at is None:
-                plan.synchronize(conn, rollout)
-        self.announce()
-
     def _after_change(self, rollout_id: int) -> Rollout:
-        canary.advance(self.database)
         self.announce()
-        with self.database.read() as conn:
-            return rollout_views.whole(conn, steps.load(conn, rollout_id))
+        return self.rollout(ids.show("rollout", rollout_id))
 
 
-def _normal(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
+def _operator(by: Caller | None) -> str:
+    """A rollout changes what every name serves."""
+    by = by or Caller.local()
+    by.require_whole_farm()
+    return by.name
 
 
 def _history(conn: Connection, name: str) -> History:
-    row, targets = releases.known(conn, name), defaultdict(list)
-    for build in releases.built(conn, name):
-        targets[build.revision].append(f"{build.toolchain}/{build.platform}/{build.gpu_arch}")
+    revisions, held = recipes.revisions(conn, name).values(), ledger.held(conn, name)
+    released, bound = ledger.released(conn, [name]).get(name), ledger.bindings(conn, (row.id for row in revisions))
+    current = ledger.on_current(serving.served(conn, [name]).get(name, {}), ledger.current_toolchains(conn))
+    served = {row.repair_id or row.recipe_id for row in current.values()} or {released.id if released else None}
     return History(
         name=name,
-        served_revision=row.served_revision,
-        retired=row.retired_at is not None,
+        served_revision=released.revision if released else None,
+        retired=name in ledger.retired(conn),
         revisions=[
             Revision(
-                **recipe._asdict(), served=recipe.revision == row.served_revision, targets=targets[recipe.revision]
+                **row._asdict(),
+                served=row.id in served,
+                held=row.id in held,
+                targets=sorted(map("/".join, bound[row.id].own)),
             )
-            for recipe in releases.revisions(conn, name)
+            for row in revisions
         ],
-        events=rollout_views.recent_events(conn, events.c.name == name),
+        events=views.recent_events(conn, events.c.name == name, events.c.by_hand),
+        releases=views.recent_events(conn, events.c.name == name, events.c.kind.in_((Kind.RELEASE, Kind.HOLD))),
     )

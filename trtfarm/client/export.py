@@ -4,8 +4,9 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from trtfarm import triton as repository
 from trtfarm.client.backend import Backend
@@ -16,7 +17,27 @@ from trtfarm.core.errors import Conflict, NoEngine
 from trtfarm.core.toolchains import select_toolchain
 
 
+class _Choice(NamedTuple):
+    toolchain: str
+    platform: str
+    engines: dict[str, list[ServedEngine]]
+    without_engine: list[str]
+
+
 def triton(backend: Backend, folder: Path, names: Sequence[str], toolchain: str | None, platform: str | None) -> Export:
+    choose = cache(partial(_choose, backend, names, toolchain, platform))
+
+    def under_the_lock() -> Iterator[repository.Model]:
+        choose.cache_clear()
+        yield from (_model(backend, engines) for engines in choose().engines.values())
+
+    if not folder.exists():
+        choose()  # So that a refusal leaves no empty folder.
+    models = [ExportedModel(**asdict(model)) for model in repository.write_repository(folder, under_the_lock())]
+    return Export(**choose()._asdict(), models=models)
+
+
+def _choose(backend: Backend, names: Sequence[str], toolchain: str | None, platform: str | None) -> _Choice:
     named = {unicodedata.normalize("NFC", name) for name in names}
     served = [engine for engine in _served(backend) if not named or engine.name in named]
     if retired := sorted({engine.name for engine in served if engine.retired} & named):
@@ -31,21 +52,16 @@ def triton(backend: Backend, folder: Path, names: Sequence[str], toolchain: str 
         raise Conflict(f"there are engines for {' and '.join(platforms)}. Choose one with --platform")
 
     if toolchain is None:
-        newest = max(served, key=lambda engine: engine.created_at).toolchain
-        chosen = backend.workers().current_toolchains.get(platforms[0], newest)
+        current = [engine for engine in served if engine.current]
+        newest = max(current or served, key=lambda engine: engine.created_at).toolchain
+        chosen = newest if current else backend.workers().current_toolchains.get(platforms[0], newest)
     else:
         chosen = select_toolchain(toolchain, (engine.toolchain for engine in served))
     by_name = defaultdict(list)
     for engine in served:
         if engine.toolchain == chosen:
             by_name[engine.name].append(engine)
-    written = repository.write_repository(folder, [_model(backend, engines) for engines in by_name.values()])
-    return Export(
-        toolchain=chosen,
-        platform=platforms[0],
-        models=[ExportedModel.model_validate(asdict(model) | {"folder": str(model.folder)}) for model in written],
-        without_engine=sorted({engine.name for engine in served} - by_name.keys()),
-    )
+    return _Choice(chosen, platforms[0], by_name, sorted({engine.name for engine in served} - by_name.keys()))
 
 
 def _served(backend: Backend) -> Iterator[ServedEngine]:

@@ -242,11 +242,13 @@ class Farm(RolloutVerbs, TokenVerbs, Connected):
         """Bring the database's schema up to this release's."""
         from trtfarm.db import versions
         from trtfarm.db.database import Database
+        from trtfarm.db.rollouts import advancing
 
         self._refuse_server("db upgrade")
         database = Database(self._settings.database)
         try:
             before, after = versions.upgrade(database)
+            advancing.advance(database)
         finally:
             database.close()
         return Upgrade(before=before, after=after)

@@ -1,12 +1,15 @@
 """From a submission to recipes and jobs."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 
 from sqlalchemy import Connection
 
 from trtfarm.client.requests import SubmittedModel
-from trtfarm.db import recipes, submit
+from trtfarm.core import ids
+from trtfarm.db import events, recipes, submit
+from trtfarm.db.releases import line
 from trtfarm.db.targets import Fleet, Target
 from trtfarm.options import BuildOptions
 
@@ -15,32 +18,44 @@ Chooser = Callable[[str | None, str | None, tuple[str, ...], str | None], Target
 
 
 def new_recipe(model: SubmittedModel) -> recipes.NewRecipe:
-    files = recipes.Model(model.main_file, model.files)
-    return recipes.NewRecipe(model.name, files, BuildOptions.from_json(model.options), held=model.hold)
+    files, options = recipes.Model(model.main_file, model.files), BuildOptions.from_json(model.options)
+    return recipes.NewRecipe.of(model.name, files, options, held=model.hold, no_verify=model.no_verify)
 
 
-def add(conn: Connection, batch_id: int, models: Sequence[SubmittedModel], choose: Chooser | None = None) -> None:
+def add(
+    conn: Connection, batch_id: int, models: Sequence[SubmittedModel], actor: str, choose: Chooser | None = None
+) -> None:
     """Add one job for each model and architecture, in the order given."""
     choose = cache(choose or Fleet.load(conn).choose)
-    sound = [(model, new_recipe(model)) for model in models if model.problem is None]
-    recipe_ids = recipes.add(conn, [recipe for _, recipe in sound])
-    jobs = [
-        submit.NewJob(
-            name=model.name,
-            recipe_id=recipe_ids[model.name],
-            recipe_digest=recipe.digest,
-            options=recipe.options,
-            target=choose(model.toolchain, arch, recipe.options.plugins, model.platform),
-            wanted_toolchain=model.toolchain,
-            wanted_arch=arch,
-            wanted_platform=model.platform,
-            priority=submit.DEFAULT_PRIORITY if model.priority is None else model.priority,
-            force=model.force,
-            serves=not model.hold,
-        )
-        for model, recipe in sound
-        for arch in model.gpu_archs or [None]
-    ]
+    sound = {model.name: (model, new_recipe(model)) for model in models if model.problem is None}
+    added = recipes.add(conn, [recipe for _, recipe in sound.values()], actor)
+    jobs, said, requests, why = [], [], [], f"submitted in {ids.show('batch', batch_id)}"
+    for name, (model, recipe) in sound.items():
+        stored = added[name]
+        event = events.Event("submit", actor, None, False, name, stored.revision, stored.id, batch_id=batch_id)
+        said.append(event)
+        if not model.hold:
+            requests.append(line.Request(name, stored.id, stored.revision, actor, why, batch_id))
+        elif stored.is_new:
+            said.append(replace(event, action="hold", reason=f"{why} with --hold"))
+        jobs += [
+            submit.NewJob(
+                name=name,
+                recipe_id=stored.id,
+                recipe_digest=recipe.digest,
+                options=stored.options,
+                target=choose(model.toolchain, arch, tuple(stored.options.get("plugins", ())), model.platform),
+                wanted_toolchain=model.toolchain,
+                wanted_arch=arch,
+                wanted_platform=model.platform,
+                priority=submit.DEFAULT_PRIORITY if model.priority is None else model.priority,
+                force=model.force,
+                demands_verified=bool(model.options.get("verify")),
+            )
+            for arch in model.gpu_archs or [None]
+        ]
+    events.append(conn, said)
+    line.enqueue(conn, requests)
     submit.add_jobs(conn, batch_id, jobs)
     for model in models:
         if model.problem is not None:

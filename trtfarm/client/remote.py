@@ -109,10 +109,10 @@ class Remote(RemoteRollouts):
         return self._server.post(wire.NewToken, "/tokens", request)
 
     def tokens(self) -> wire.Tokens:
-        return self._server.get(wire.Tokens, "/tokens")
+        return wire.Tokens(tokens=[one.with_full_role() for one in self._server.get(wire.Tokens, "/tokens").tokens])
 
     def revoke_token(self, name: str) -> wire.Token:
-        return self._server.ask(wire.Token, "DELETE", f"/tokens/{segment(name)}")
+        return self._server.ask(wire.Token, "DELETE", f"/tokens/{segment(name)}").with_full_role()
 
     def _upload(self, digest: str, path: Path, size: int) -> None:
         with path.open("rb") as file:

@@ -1,9 +1,9 @@
 """Releases and rollouts, through a server."""
 
 from trtfarm.client.connection import Connection
-from trtfarm.client.requests import Submission
+from trtfarm.client.requests import EventQuery, Submission
 from trtfarm.client.results import Status
-from trtfarm.client.rollout_types import History, RebuildRequest, Rollout, Rollouts, Switch
+from trtfarm.client.rollout_types import Events, History, Protections, RebuildRequest, Rollout, Rollouts, Switch
 from trtfarm.core import ids
 
 
@@ -13,11 +13,23 @@ class RemoteRollouts:
     def history(self, name: str) -> History:
         return self._server.get(History, "/names/history", name=name)
 
-    def release(self, name: str, revision: int, *, build: bool = False) -> History:
-        return self._server.post(History, "/names/release", name=name, revision=revision, build=build)
+    def release(
+        self, name: str, revision: int, *, build: bool = False, allow_breaking: bool = False, reason: str | None = None
+    ) -> History:
+        how = {"build": build, "allow_breaking": allow_breaking, "reason": reason}
+        return self._server.post(History, "/names/release", None, name=name, revision=revision, **how)
 
-    def retire(self, name: str, *, undo: bool = False) -> History:
-        return self._server.post(History, "/names/retire", name=name, undo=undo)
+    def retire(self, name: str, *, undo: bool = False, reason: str | None = None) -> History:
+        return self._server.post(History, "/names/retire", name=name, undo=undo, reason=reason)
+
+    def protections(self) -> Protections:
+        return self._server.get(Protections, "/names/protected")
+
+    def protect(self, pattern: str, *, undo: bool = False) -> Protections:
+        return self._server.post(Protections, "/names/protect", pattern=pattern, undo=undo)
+
+    def events(self, query: EventQuery) -> Events:
+        return self._server.get(Events, "/events", **query.model_dump())
 
     def rebuild(self, request: RebuildRequest) -> Rollout:
         return self._server.post(Rollout, "/rollouts/plan" if request.dry_run else "/rollouts", request)

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 
 from trtfarm.core import digests
 from trtfarm.core.diagnostics import Code, Diagnostic
+from trtfarm.core.names import normal
 from trtfarm.core.states import State
 from trtfarm.options import BuildOptions, InputError
 from trtfarm.sources import check_name, parse_gpu_archs
@@ -22,8 +23,15 @@ def _below_folder(path: str) -> str:
     return path
 
 
+def check_glob(pattern: str) -> str:
+    if not pattern.strip() or not pattern.isprintable() or len(pattern) > 1000:
+        raise InputError(f"{pattern[:100]!r} is not a glob of names, such as 'vision/*'")
+    return normal(pattern.strip())
+
+
 Digest = Annotated[str, StringConstraints(pattern=digests.PATTERN)]
 FilePath = Annotated[str, StringConstraints(max_length=1000), AfterValidator(_below_folder)]
+Glob = Annotated[str, StringConstraints(min_length=1, max_length=1000), AfterValidator(check_glob)]
 Word = Annotated[str, StringConstraints(max_length=200)]
 
 
@@ -40,6 +48,8 @@ class SubmittedModel(Request):
     options: Annotated[dict[str, Any], AfterValidator(lambda data: BuildOptions.from_json(data).to_json())] = {}
     force: bool = False
     hold: bool = False
+    # Left out when false, so that a request has the digest that it had before this field.
+    no_verify: bool = Field(default=False, exclude_if=lambda value: not value)
     toolchain: Word | None = None
     platform: Word | None = None
     gpu_archs: Annotated[tuple[Word, ...], Field(max_length=64), AfterValidator(parse_gpu_archs)] = ()
@@ -82,6 +92,12 @@ class EngineQuery(Request):
     toolchain: str | None = None
     limit: int = Field(default=1000, ge=1, le=MAX_LIMIT)  # Counts names.
     cursor: str | None = None
+
+
+class EventQuery(Request):
+    after: int | None = Field(default=None, ge=0, lt=2**62)
+    name: str | None = Field(default=None, max_length=1000)  # A glob.
+    limit: int = Field(default=1000, ge=1, le=MAX_LIMIT)
 
 
 def checked_limit(limit: int) -> int:

@@ -30,6 +30,31 @@ class Event(Result):
     at: datetime
     name: str | None
     revision: int | None
+    id: int | None = None  # A cursor: `events` carries on after it.
+    reason: str | None = None
+    rollout: str | None = None
+    batch: str | None = None
+    job: str | None = None
+    toolchain: str | None = None
+    platform: str | None = None
+    gpu_arch: str | None = None
+    digest: str | None = None  # Of an engine.
+
+
+class Events(Result):
+    events: list[Event]
+    cursor: int  # Ask for what comes after this, even where no event matched.
+    more: bool  # More are stored already.
+
+
+class Protection(Result):
+    pattern: str
+    created_by: str
+    created_at: datetime
+
+
+class Protections(Result):
+    protected: list[Protection]
 
 
 class Revision(Result):
@@ -42,6 +67,7 @@ class Revision(Result):
     only_toolchain: str | None  # Set for a repair, which stands in for another revision on one toolchain.
     stands_in_for: int | None
     created_at: datetime
+    submitted_by: str | None = None
 
 
 class History(Result):
@@ -49,8 +75,10 @@ class History(Result):
     served_revision: int | None
     retired: bool
     revisions: list[Revision]
-    events: list[Event]
+    events: list[Event]  # What people did to it by hand.
+    releases: list[Event] = Field(default_factory=list)  # Each time that a revision was released or held, and why.
     batch: str | None = None  # Of a release that has to build first.
+    warnings: list[str] = Field(default_factory=list)  # What the release that was just made breaks for callers.
 
 
 class Measures(Result):
@@ -98,6 +126,7 @@ class RolloutSummary(Result):
     max_slowdown: float
     batch: str | None
     counts: dict[RolloutVerdict, int]  # Of names.
+    left_out: int = 0  # How many names need an engine, and match none of its globs.
     created_at: datetime
 
     @property

@@ -5,39 +5,33 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, func, or_, select
 
-from trtfarm.client.rollout_types import Change, Event, Measures, Rollout, RolloutModel, RolloutSummary
+from trtfarm.client import views
+from trtfarm.client.rollout_types import Change, Measures, Rollout, RolloutModel, RolloutSummary
 from trtfarm.core import ids
 from trtfarm.core.diagnostics import Diagnostic
 from trtfarm.core.states import IN_FLIGHT, RolloutVerdict
 from trtfarm.db import queries
-from trtfarm.db.rollouts import verdicts
-from trtfarm.db.rollouts.verdicts import Judged
+from trtfarm.db.rollouts import advancing, canary
+from trtfarm.db.rollouts.verdicts import Judged, Standing
+from trtfarm.db.schema.events import events
 from trtfarm.db.schema.fleet import offers, workers
 from trtfarm.db.schema.jobs import jobs
-from trtfarm.db.schema.rollouts import events
 from trtfarm.db.sql import AnyRow
 from trtfarm.db.targets import LIVE
 from trtfarm.options import BuildOptions
 from trtfarm.workers.builder.support import unsupported_options
 
-_EVENTS = 100
-
-
-def recent_events(conn: Connection, which: ColumnElement[bool]) -> list[Event]:
-    rows = conn.execute(select(events).where(which).order_by(events.c.id.desc()).limit(_EVENTS)).all()
-    return [Event.model_validate(row._asdict()) for row in reversed(rows)]
-
 
 def summary(conn: Connection, rollout: AnyRow) -> RolloutSummary:
-    return RolloutSummary(**_fields(rollout, verdicts.by_name(verdicts.judge(conn, rollout))))
+    return RolloutSummary(**_fields(conn, rollout, Standing.of(conn, rollout)))
 
 
-def _fields(rollout: AnyRow, worst: dict[str, RolloutVerdict]) -> dict[str, Any]:
-    counts, state = Counter(worst.values()), rollout.state
+def _fields(conn: Connection, rollout: AnyRow, standing: Standing) -> dict[str, Any]:
+    counts, state = Counter(standing.by_name.values()), canary.outcome(conn, rollout) or rollout.state
     if state == "building" and not counts[RolloutVerdict.PENDING]:
-        state = "blocked" if counts[RolloutVerdict.REGRESSED] else "ready"
+        state = "blocked" if standing.obstacles() else "ready"
     return {
         "rollout": ids.show("rollout", rollout.id),
         "state": state,
@@ -48,14 +42,15 @@ def _fields(rollout: AnyRow, worst: dict[str, RolloutVerdict]) -> dict[str, Any]
         "max_slowdown": rollout.max_slowdown,
         "batch": ids.show("batch", rollout.batch_id),
         "counts": counts,
+        "left_out": len(standing.left_out),
         "created_at": rollout.created_at,
     }
 
 
 def whole(conn: Connection, rollout: AnyRow, limit: int | None = None, *, dry_run: bool = False) -> Rollout:
     """`limit` bounds the names that are listed. The counts cover them all."""
-    judged = verdicts.judge(conn, rollout)
-    worst = verdicts.by_name(judged)
+    standing = Standing.of(conn, rollout)
+    judged, worst = standing.judged, standing.by_name
     listed = sorted(worst, key=lambda name: (worst[name].rank(), name))[:limit]
     changes = _changes(conn, rollout, judged, set(listed), dry_run)
     canaries = set(rollout.canaries)
@@ -72,13 +67,16 @@ def whole(conn: Connection, rollout: AnyRow, limit: int | None = None, *, dry_ru
     left = [one.item for one in judged if one.item.state in IN_FLIGHT]
     slots = _live_slots(conn)
     unserved = sorted({item.gpu_arch for item in left if item.queue not in slots})
+    is_step = or_(events.c.name.is_(None), events.c.action == "repair")
+    is_moving = any(not item.withheld for item in left) or advancing.is_due(conn, rollout)
+    waiting = [f"no live worker offers {rollout.to_toolchain} for {arch} on {rollout.platform}" for arch in unserved]
     unsaved: dict[str, Any] = {"rollout": None, "batch": None, "state": "planned"} if dry_run else {}
     return Rollout(
-        **_fields(rollout, worst) | unsaved,
+        **_fields(conn, rollout, standing) | unsaved,
         models=models,
-        events=[] if dry_run else recent_events(conn, events.c.rollout_id == rollout.id),
-        moving=not dry_run and any(not item.withheld for item in left),
-        waiting=[f"no live worker offers {rollout.to_toolchain} for {arch} on {rollout.platform}" for arch in unserved],
+        events=[] if dry_run else views.recent_events(conn, events.c.rollout_id == rollout.id, is_step),
+        moving=is_moving and not dry_run,
+        waiting=waiting + sorted({item.declined for item in left if item.declined}),
         estimate_seconds=None if unserved else _estimate(judged, left, slots),
     )
 
@@ -87,15 +85,14 @@ def _changes(
     conn: Connection, rollout: AnyRow, judged: Sequence[Judged], names: set[str], dry_run: bool
 ) -> dict[str, list[Change]]:
     judged = [one for one in judged if one.item.name in names]
-    engine_ids = {
-        engine_id for one in judged for engine_id in (one.item.old_engine_id, one.item.engine_id) if engine_id
-    }
-    engines = queries.engine_rows(conn, engine_ids)
+    engines = queries.engine_rows(
+        conn, (n for one in judged for n in (one.item.old_verification_id, one.item.verification_id))
+    )
     problems = queries.diagnostic_rows(conn, [one.item.job_id for one in judged if one.item.failure])
     refused = _refused_options(conn, rollout) if dry_run else {}
     changes = defaultdict(list)
     for one in judged:
-        item, old, new = one.item, engines.get(one.item.old_engine_id), engines.get(one.item.engine_id)
+        item, old, new = one.item, engines.get(one.item.old_verification_id), engines.get(one.item.verification_id)
         found = [Diagnostic(**row) for row in new.warnings] if new else list(map(_diagnostic, problems[item.job_id]))
         known = {(row["code"], row["op"], row["node"]) for row in (old.warnings if old else ())}
         found = refused.get(item.job_id) or [d for d in found if (d.code, d.op, d.node) not in known]

@@ -1,15 +1,26 @@
 """The verbs of `Farm` for releases, rollouts and exports."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from trtfarm.client import waiting
 from trtfarm.client.backend import Connected
-from trtfarm.client.requests import checked_limit
-from trtfarm.client.rollout_types import Export, History, RebuildRequest, Rollout, Rollouts, Switch
+from trtfarm.client.requests import EventQuery, check_glob, checked_limit
+from trtfarm.client.rollout_types import (
+    Event,
+    Events,
+    Export,
+    History,
+    Protections,
+    RebuildRequest,
+    Rollout,
+    Rollouts,
+    Switch,
+)
 from trtfarm.client.uploads import StrPath
 from trtfarm.options import InputError
 
@@ -21,13 +32,39 @@ class RolloutVerbs(Connected):
         """A name's revisions, newest first, and who has switched it."""
         return self._backend.history(name)
 
-    def release(self, name: str, revision: int, *, build: bool = False) -> History:
-        """Serve a revision that has built. With `build`, one that lacks the current toolchain is built for it first."""
-        return self._backend.release(name, revision, build=build)
+    def release(
+        self, name: str, revision: int, *, build: bool = False, allow_breaking: bool = False, reason: str | None = None
+    ) -> History:
+        """Serve a revision that has built. With `build`, one that lacks the current toolchain is built for it first.
 
-    def retire(self, name: str, *, undo: bool = False) -> History:
+        Raises Blocked where the name is protected and its callers would break, unless `allow_breaking` is set.
+        """
+        return self._backend.release(name, revision, build=build, allow_breaking=allow_breaking, reason=reason)
+
+    def retire(self, name: str, *, undo: bool = False, reason: str | None = None) -> History:
         """Take a name out of rollouts and exports. Its engines stay, and can be fetched."""
-        return self._backend.retire(name, undo=undo)
+        return self._backend.retire(name, undo=undo, reason=reason)
+
+    def protect(self, pattern: str | None = None, *, undo: bool = False) -> Protections:
+        """Hold each revision of the names that match, where it would break their callers. Gives all protected globs."""
+        if pattern is None and undo:
+            raise InputError("--undo needs the glob that is no longer to be protected")
+        return self._backend.protections() if pattern is None else self._backend.protect(pattern, undo=undo)
+
+    def events(self, *, after: int | None = None, name: str | None = None, limit: int = 1000) -> Events:
+        """What has happened, oldest first. `after` is the `cursor` of an earlier answer, or an event's `id`."""
+        if after is not None and not 0 <= after < 2**62:
+            raise InputError("--after takes the id of an event")
+        return self._backend.events(EventQuery(after=after, name=name and check_glob(name), limit=checked_limit(limit)))
+
+    def follow_events(self, *, after: int | None = None, name: str | None = None) -> Iterator[Event]:
+        """Those events, and then each new one as it happens, for ever."""
+        while True:
+            page = waiting.patiently(partial(self.events, after=after, name=name))
+            yield from page.events
+            after = page.cursor
+            if not page.more:
+                time.sleep(0.5)
 
     def rebuild(
         self,
@@ -63,7 +100,6 @@ class RolloutVerbs(Connected):
             rollout = waiting.patiently(lambda: self.rollout(ref, limit=0))
             if on_progress:
                 on_progress(rollout)
-            # A canary may have passed just now, and only the second look lets the rest go.
             if not rollout.moving and not (rollout := waiting.patiently(lambda: self.rollout(ref))).moving:
                 return rollout
             if timeout is not None and asked - started > timeout:

@@ -1,30 +1,36 @@
 """Which engine `fetch` gives, and why there is none."""
 
-import unicodedata
+import re
 from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
 from trtfarm.core import ids
 from trtfarm.core.errors import Conflict, NoEngine, NotFound
+from trtfarm.core.names import normal
 from trtfarm.core.toolchains import matches, select_toolchain
-from trtfarm.db import queries, targets
+from trtfarm.db import queries, recipes
+from trtfarm.db.releases import ledger, serving
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.sql import AnyRow
 from trtfarm.sources import parse_gpu_archs
 
 
 def find(conn: Connection, ref: str, toolchain: str | None, gpu_arch: str | None, platform: str | None) -> AnyRow:
-    """A row of `engines`. A name that looks like a job's id is still a name."""
-    name = unicodedata.normalize("NFC", ref)
-    job_id = ids.match("job", ref)
-    known = queries.name_row(conn, name)
-    if known is None and job_id is not None:
-        built, current = [_of_job(conn, job_id)], {}
-    elif known is not None and known.served_revision is not None:
-        built, current = queries.served_engines(conn, [name]), targets.current_toolchains(conn)
+    """A row of `engines`. A name that looks like a job's id, or like NAME@REVISION, is still a name."""
+    name, job_id, current = normal(ref), ids.match("job", ref), ledger.current_toolchains(conn)
+    revision = re.fullmatch(r"(.+)@([0-9]{1,9})", name)
+    is_name = queries.name_row(conn, name) is not None
+    if not is_name and job_id is not None:
+        chosen, current = [_of_job(conn, job_id)], {}
+    elif not is_name and revision:
+        recipe = recipes.pick(recipes.revisions(conn, revision[1]), revision[1], int(revision[2]))
+        chosen = [row.verification_id for row in ledger.bindings(conn, [recipe.id])[recipe.id].own.values()]
+    elif (served := serving.served(conn, [name]).get(name)) is not None:
+        chosen = [row.verification_id for row in served.values()]
     else:
         raise _not_served(conn, name)
+    built = list(queries.engine_rows(conn, chosen).values())
 
     archs = parse_gpu_archs(gpu_arch) if gpu_arch else ()
     fitting = [row for row in built if (not archs or row.gpu_arch in archs) and platform in (None, row.platform)]
@@ -45,14 +51,14 @@ def find(conn: Connection, ref: str, toolchain: str | None, gpu_arch: str | None
     return fitting[0]
 
 
-def _of_job(conn: Connection, job_id: int) -> AnyRow:
+def _of_job(conn: Connection, job_id: int) -> int | None:
     job = ids.show("job", job_id)
     rows = queries.job_rows(conn, jobs.c.id == job_id, limit=1)
     if not rows:
         raise NotFound(f"there is no {job}")
     if rows[0].engine_id is None:
         raise NoEngine(f"{job} has no engine: its state is {rows[0].state}. See `trtfarm status {job}`")
-    return queries.engine_rows(conn, [rows[0].engine_id])[rows[0].engine_id]
+    return int(rows[0].verification_id)
 
 
 def _not_served(conn: Connection, name: str) -> NotFound | NoEngine:
@@ -60,7 +66,7 @@ def _not_served(conn: Connection, name: str) -> NotFound | NoEngine:
     if not last:
         return NotFound(f"no model named {name!r} has an engine. `trtfarm engines` lists those that have")
     batch = ids.show("batch", last[0].batch_id)
-    if last[0].recipe_id is not None and not last[0].serves:
+    if last[0].recipe_id in ledger.held(conn, name):
         return NoEngine(f"{name} serves no revision: revision {last[0].revision} is held until it is released")
     return NoEngine(
         f"{name} serves no revision, since none has built for all its targets. See `trtfarm status {batch}`"

@@ -111,7 +111,9 @@ def _describe(local: _Local, platform: str | None, digest: Callable[[Path], str]
         options = spec.options.with_files(lambda file: digest(Path(file)))
     except OSError as error:
         return SubmittedModel(name=spec.name, problem=_unreadable(error))
-    asked = {key: getattr(spec, key) for key in ("name", "force", "hold", "toolchain", "gpu_archs", "priority")}
+    asked = {
+        key: getattr(spec, key) for key in ("name", "force", "hold", "no_verify", "toolchain", "gpu_archs", "priority")
+    }
     return SubmittedModel(main_file=local.main_file, files=files, options=options.to_json(), platform=platform, **asked)
 
 

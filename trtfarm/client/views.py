@@ -1,20 +1,24 @@
 """From rows to results."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, select
 
 from trtfarm.client.results import Attempt, Blocker, Engine, Job, ServedEngine, Worker, Workers
+from trtfarm.client.rollout_types import Event
 from trtfarm.core import ids
 from trtfarm.core.states import State
-from trtfarm.db import queries, targets
+from trtfarm.db import queries, recipes
+from trtfarm.db.releases import ledger, serving
+from trtfarm.db.schema.events import events
 from trtfarm.db.sql import AnyRow
 from trtfarm.importer import IMPORTER_VERSION
 
 _RECENT_SECONDS = 3600
+_EVENTS = 100
 _NAMES_PER_BLOCKER = 20
 
 
@@ -25,9 +29,9 @@ class Views:
         self._conn = conn
 
     def jobs(self, rows: Sequence[AnyRow]) -> list[Job]:
-        stored = queries.engine_rows(self._conn, {row.engine_id for row in rows if row.engine_id})
-        engines = {engine_id: self.engine(row) for engine_id, row in stored.items()}
-        problems = queries.diagnostic_rows(self._conn, [row.id for row in rows if row.failure])
+        stored = queries.engine_rows(self._conn, {row.verification_id for row in rows if row.engine_id})
+        engines = {verification_id: self.engine(row) for verification_id, row in stored.items()}
+        problems = queries.diagnostic_rows(self._conn, [row.id for row in rows if row.finished_at])
         return [
             Job.model_validate(
                 row._asdict()
@@ -38,10 +42,11 @@ class Views:
                     "worker": row.worker_id and ids.show("worker", row.worker_id),
                     "attempts": row.attempt - row.excused,
                     "waiting": self._waiting(row) if row.state == State.QUEUED else None,
-                    "engine": engines.get(row.engine_id),
-                    "diagnostics": (
-                        stored[row.engine_id].warnings if row.engine_id else [p._asdict() for p in problems[row.id]]
-                    ),
+                    "engine": engines.get(row.verification_id),
+                    "diagnostics": [
+                        *(problem._asdict() for problem in problems[row.id]),
+                        *(stored[row.verification_id].warnings if row.engine_id else ()),
+                    ],
                 }
             )
             for row in rows
@@ -50,10 +55,22 @@ class Views:
     def engine(self, row: AnyRow) -> Engine:
         return Engine.model_validate(self._engine_fields(row))
 
-    def served_engine(self, row: AnyRow) -> ServedEngine:
-        current = self.current_toolchains.get(row.platform, row.toolchain) == row.toolchain
-        extra = {"current": current, "retired": row.retired_at is not None}
-        return ServedEngine.model_validate(self._engine_fields(row) | extra)
+    def served_engines(self, names: Collection[str]) -> list[ServedEngine]:
+        served, retired = serving.served(self._conn, names), ledger.retired(self._conn)
+        bound = [(place, row) for engines in served.values() for place, row in engines.items()]
+        stored = queries.engine_rows(self._conn, (row.verification_id for _, row in bound))
+        built_from = recipes.by_id(self._conn, (row.repair_id or row.recipe_id for _, row in bound))
+        return [
+            ServedEngine.model_validate(
+                built_from[row.repair_id or row.recipe_id]._asdict()
+                | self._engine_fields(stored[row.verification_id])
+                | {
+                    "current": self.current_toolchains.get(place.platform, place.toolchain) == place.toolchain,
+                    "retired": row.name in retired,
+                }
+            )
+            for place, row in bound
+        ]
 
     def workers(self) -> Workers:
         building = defaultdict(list)
@@ -75,7 +92,7 @@ class Views:
 
     @cached_property
     def current_toolchains(self) -> dict[str, str]:
-        return targets.current_toolchains(self._conn)
+        return ledger.current_toolchains(self._conn)
 
     @cached_property
     def _live_queues(self) -> set[str]:
@@ -92,6 +109,8 @@ class Views:
     def _waiting(self, job: AnyRow) -> str | None:
         if job.withheld:
             return "its rollout is holding it back"
+        if job.declined:
+            return str(job.declined)
         if job.queue in self._live_queues or job.batch_id in self._converting:
             return None
         if job.queue is None and not self.current_toolchains:
@@ -101,6 +120,17 @@ class Views:
         plugins = ", ".join(job.options.get("plugins", ()))
         parts = (toolchain, arch and f"for {arch}", platform and f"on {platform}", plugins and f"with {plugins}")
         return f"no live worker offers {' '.join(filter(None, parts))}"
+
+
+def event(row: AnyRow) -> Event:
+    kinds: tuple[ids.Kind, ...] = ("rollout", "batch", "job")
+    fields = row._asdict()
+    return Event.model_validate(fields | {kind: (n := fields[f"{kind}_id"]) and ids.show(kind, n) for kind in kinds})
+
+
+def recent_events(conn: Connection, *which: ColumnElement[bool]) -> list[Event]:
+    rows = conn.execute(select(events).where(*which).order_by(events.c.id.desc()).limit(_EVENTS)).all()
+    return [event(row) for row in reversed(rows)]
 
 
 def attempts(rows: Sequence[AnyRow]) -> list[Attempt]:

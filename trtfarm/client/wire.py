@@ -2,11 +2,11 @@
 
 import re
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Base64Bytes, Field
 
-from trtfarm.client.requests import Digest, Request
+from trtfarm.client.requests import Digest, Glob, Request
 from trtfarm.client.results import Attempt, Result
 from trtfarm.core.errors import (
     Blocked,
@@ -30,8 +30,8 @@ MAX_SMALL_BYTES = 1 << 20
 # Each code of an error, with its HTTP status and what the client raises. A subclass comes before its base.
 ERRORS: dict[str, tuple[int, type[Exception]]] = {
     "invalid": (422, InputError),
-    "unauthorized": (401, Denied),
     "forbidden": (403, Denied),
+    "unauthorized": (401, Denied),
     "not-found": (404, NotFound),
     "no-engine": (409, NoEngine),
     "blocked": (409, Blocked),
@@ -99,15 +99,27 @@ def check_token_name(name: str) -> str:
 class TokenRequest(Request):
     name: Annotated[str, AfterValidator(check_token_name)]
     role: Role = Role.SUBMIT
+    names: tuple[Glob, ...] = Field((), max_length=100)  # Globs of the names that it may change. With none, all.
 
 
 class Token(Result):
     name: str
     role: Role
+    names: list[str] = Field(default_factory=list)
+    # Over HTTP a list gives the role `release` here, and `submit` as `role`, which is all that older clients can read.
+    full_role: Role | None = Field(None, exclude_if=lambda role: role is None)
     created_by: str
     created_at: datetime
     last_used_at: datetime | None
     revoked_at: datetime | None
+
+    def for_any_client(self) -> Self:
+        return (
+            self.model_copy(update={"role": Role.SUBMIT, "full_role": self.role}) if self.role is Role.RELEASE else self
+        )
+
+    def with_full_role(self) -> Self:
+        return self.model_copy(update={"role": self.full_role or self.role, "full_role": None})
 
 
 class NewToken(Token):

@@ -45,6 +45,11 @@ class Code(StrEnum):
     NEWER_OPSET = "newer-opset"
     FALLBACK = "fallback"
 
+    # Warnings about what a name serves.
+    BREAKING_CHANGE = "breaking-change"
+    HELD = "held"
+    REPAIRED = "repaired"
+
 
 GAPS = frozenset({Code.UNKNOWN_OP, Code.UNSUPPORTED_ATTRIBUTE, Code.IMPORTER_ERROR})
 LIMITS = frozenset(

@@ -30,11 +30,11 @@ class NoEngine(Conflict):
 
 
 class Blocked(Conflict):
-    """A rollout has names that are pending or have regressed."""
+    """A rollout has names that are pending or have regressed, or a release would break a protected name."""
 
 
 class Denied(FarmError):
-    """The server does not know the token, or its role is too weak."""
+    """The server does not know the token, or the token may not do this."""
 
 
 class Unavailable(FarmError):

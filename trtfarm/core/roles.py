@@ -1,6 +1,15 @@
-"""What a token lets its holder do."""
+"""Who is asking, and what they may do."""
 
+import getpass
+import socket
+from collections.abc import Iterable
+from dataclasses import dataclass
 from enum import StrEnum
+from glob import has_magic
+from typing import Self
+
+from trtfarm.core.errors import Denied
+from trtfarm.core.names import matches
 
 
 class Role(StrEnum):
@@ -8,7 +17,42 @@ class Role(StrEnum):
 
     READ = "read"
     SUBMIT = "submit"
+    RELEASE = "release"
     ADMIN = "admin"
 
     def holds(self, other: "Role") -> bool:
         return list(Role).index(self) >= list(Role).index(other)
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    role: Role
+    names: tuple[str, ...] = ()  # Globs of the names that it may change. With none, the whole farm.
+
+    @classmethod
+    def local(cls) -> Self:
+        """Whoever can open the database may do anything."""
+        try:
+            return cls(f"{getpass.getuser()}@{socket.gethostname()}", Role.ADMIN)
+        except (KeyError, OSError):  # A container may run as a user that has no name.
+            return cls(socket.gethostname(), Role.ADMIN)
+
+    def require_names(self, names: Iterable[str]) -> None:
+        if self.names and (foreign := [name for name in names if not matches(name, *self.names)]):
+            raise self._denied(repr(foreign[0]))
+
+    def require_glob(self, pattern: str) -> None:
+        """All that the pattern could ever match must be the caller's."""
+        prefixes = tuple(own[:-1] for own in self.names if own.endswith("*") and not has_magic(own[:-1]))
+        if not has_magic(pattern):
+            self.require_names([pattern])
+        elif self.names and pattern not in self.names and not pattern.startswith(prefixes):
+            raise self._denied(f"all that {pattern!r} matches")
+
+    def require_whole_farm(self) -> None:
+        if self.names:
+            raise self._denied("the whole farm")
+
+    def _denied(self, what: str) -> Denied:
+        return Denied(f"the token {self.name} may change only {', '.join(self.names)}, and not {what}")

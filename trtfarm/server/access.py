@@ -12,7 +12,7 @@ from trtfarm.client.direct import Direct
 from trtfarm.client.wire import API
 from trtfarm.core import digests
 from trtfarm.core.errors import Unavailable
-from trtfarm.core.roles import Role
+from trtfarm.core.roles import Caller, Role
 from trtfarm.db import tokens
 from trtfarm.db.database import Database
 from trtfarm.server.problems import Problem
@@ -21,9 +21,7 @@ COOKIE = "trtfarm_session"
 
 
 @dataclass(frozen=True)
-class Caller:
-    name: str
-    role: Role
+class Visitor(Caller):
     session: str | None = None  # The cookie's secret, where a browser is asking.
 
     @property
@@ -32,7 +30,7 @@ class Caller:
         return digests.of_json(["csrf", self.session]).partition(":")[2] if self.session else ""
 
 
-def identify(database: Database, request: Request) -> Caller | None:
+def identify(database: Database, request: Request) -> Visitor | None:
     """A token counts everywhere. A cookie, which browsers send unasked, does not count in the API."""
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     session = None
@@ -49,7 +47,7 @@ def identify(database: Database, request: Request) -> Caller | None:
     if holder.unnoted:
         with suppress(Unavailable), database.write() as conn:  # A full disk must not stop anyone from reading.
             tokens.note_use(conn, holder.id)
-    return Caller(holder.name, Role(holder.role), session)
+    return Visitor(holder.name, Role(holder.role), tuple(holder.names or ()), session)
 
 
 async def _direct(request: Request) -> Direct:
@@ -57,13 +55,13 @@ async def _direct(request: Request) -> Direct:
     return direct
 
 
-async def _caller(request: Request) -> Caller:
-    caller: Caller = request.state.caller
+async def _caller(request: Request) -> Visitor:
+    caller: Visitor = request.state.caller
     return caller
 
 
 Farm = Annotated[Direct, Depends(_direct)]
-Who = Annotated[Caller, Depends(_caller)]
+Who = Annotated[Visitor, Depends(_caller)]
 
 # The gate has read the header by the time that this does. It is here to put the scheme into the OpenAPI document.
 _bearer = HTTPBearer(scheme_name="token", description="From `trtfarm token create`.", auto_error=False)
@@ -82,5 +80,6 @@ async def _check_form(caller: Who, csrf: Annotated[str, Form()] = "") -> None:
 
 READ: list[Any] = [Security(_check_role, scopes=[Role.READ.value])]
 SUBMIT: list[Any] = [Security(_check_role, scopes=[Role.SUBMIT.value])]
+RELEASE: list[Any] = [Security(_check_role, scopes=[Role.RELEASE.value])]
 ADMIN: list[Any] = [Security(_check_role, scopes=[Role.ADMIN.value])]
 OWN_FORM: list[Any] = [Depends(_check_form)]

@@ -32,7 +32,10 @@ class _Step:
 
 
 def write_repository(directory: Path, models: Iterable[Model]) -> list[Exported]:
-    """Bring these models' folders up to date. If any of them cannot be, ExportError says why and none is touched."""
+    """Bring these models' folders up to date. If any of them cannot be, ExportError says why and none is touched.
+
+    `models` is read under the repository's lock, so of two exports the later one writes what is newer.
+    """
     try:
         directory.mkdir(parents=True, exist_ok=True)
         with locked(directory):

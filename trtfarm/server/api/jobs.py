@@ -9,8 +9,9 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import AwareDatetime
 
-from trtfarm.client.requests import MAX_LIMIT, JobQuery, Submission
+from trtfarm.client.requests import MAX_LIMIT, EventQuery, JobQuery, Submission
 from trtfarm.client.results import Job, LogPage, Report, Status, Workers
+from trtfarm.client.rollout_types import Events
 from trtfarm.client.wire import Attempts, Batch, Batches, Changed
 from trtfarm.core import ids
 from trtfarm.core.states import State
@@ -36,7 +37,7 @@ def create_batch(
         if submission.idempotency_key not in (None, idempotency_key):
             raise InputError("the header and the body give different idempotency keys")
         submission = submission.model_copy(update={"idempotency_key": idempotency_key})
-    return batches.one(farm.database, farm.create_batch(submission, by=caller.name))
+    return batches.one(farm.database, farm.create_batch(submission, by=caller))
 
 
 @batch_routes.get("/batches", dependencies=READ)
@@ -52,15 +53,15 @@ def get_batch(farm: Farm, batch: BatchId) -> Batch:
 
 
 @batch_routes.post("/batches/{batch}/cancel", dependencies=SUBMIT)
-def cancel_batch(farm: Farm, batch: BatchId) -> Changed:
+def cancel_batch(farm: Farm, caller: Who, batch: BatchId) -> Changed:
     """Stop the jobs of a batch that have not ended."""
-    return Changed(jobs=farm.cancel(ids.show("batch", ids.parse("batch", batch))))
+    return Changed(jobs=farm.cancel(ids.show("batch", ids.parse("batch", batch)), by=caller))
 
 
 @batch_routes.post("/batches/{batch}/retry", dependencies=SUBMIT)
-def retry_batch(farm: Farm, batch: BatchId) -> Changed:
+def retry_batch(farm: Farm, caller: Who, batch: BatchId) -> Changed:
     """Queue again the jobs of a batch that gave no engine."""
-    return Changed(jobs=farm.retry(ids.show("batch", ids.parse("batch", batch))))
+    return Changed(jobs=farm.retry(ids.show("batch", ids.parse("batch", batch)), by=caller))
 
 
 @job_routes.get("/jobs", dependencies=READ)
@@ -116,21 +117,27 @@ def follow_log(farm: Farm, job: JobId) -> StreamingResponse:
 
 
 @job_routes.post("/jobs/{job}/cancel", dependencies=SUBMIT)
-def cancel_job(farm: Farm, job: JobId) -> Changed:
+def cancel_job(farm: Farm, caller: Who, job: JobId) -> Changed:
     """Stop a job, unless it has ended."""
-    return Changed(jobs=farm.cancel(_job(job)))
+    return Changed(jobs=farm.cancel(_job(job), by=caller))
 
 
 @job_routes.post("/jobs/{job}/retry", dependencies=SUBMIT)
-def retry_job(farm: Farm, job: JobId) -> Changed:
+def retry_job(farm: Farm, caller: Who, job: JobId) -> Changed:
     """Queue a job again, if it gave no engine."""
-    return Changed(jobs=farm.retry(_job(job)))
+    return Changed(jobs=farm.retry(_job(job), by=caller))
 
 
 @fleet_routes.get("/report", dependencies=READ)
 def get_report(farm: Farm, ref: Ref = None, limit: Limit = 100) -> Report:
     """What did not convert, with operators ranked by the models that they block."""
     return farm.report(ref, limit=limit)
+
+
+@fleet_routes.get("/events", dependencies=READ)
+def list_events(farm: Farm, query: Annotated[EventQuery, Query()]) -> Events:
+    """What has happened, oldest first. Give the `cursor` of one answer as the next `after`, and none is missed."""
+    return farm.events(query)
 
 
 @fleet_routes.get("/workers", dependencies=READ)

@@ -13,9 +13,10 @@ from trtfarm.core import ids
 from trtfarm.core.diagnostics import grouped
 from trtfarm.core.errors import NotFound
 from trtfarm.core.states import IN_FLIGHT, State
-from trtfarm.db import overview, targets
+from trtfarm.db import overview
+from trtfarm.db.releases import ledger
 from trtfarm.server import batches, downloads
-from trtfarm.server.access import OWN_FORM, SUBMIT, Farm
+from trtfarm.server.access import OWN_FORM, SUBMIT, Farm, Who
 from trtfarm.server.api.common import Cursor, LogCursor, Search
 from trtfarm.server.dashboard import charts, reference
 from trtfarm.server.dashboard.rendering import ASSETS, render
@@ -95,8 +96,8 @@ def download(request: Request, farm: Farm, digest: str, name: Search = None) -> 
 
 @router.post("/batches/{ref}/{action}", dependencies=SUBMIT + OWN_FORM)
 @router.post("/jobs/{ref}/{action}", dependencies=SUBMIT + OWN_FORM)
-def change_jobs(farm: Farm, ref: str, action: Literal["cancel", "retry"]) -> Response:
-    (farm.cancel if action == "cancel" else farm.retry)(ref)
+def change_jobs(farm: Farm, caller: Who, ref: str, action: Literal["cancel", "retry"]) -> Response:
+    (farm.cancel if action == "cancel" else farm.retry)(ref, by=caller)
     return RedirectResponse(f"/{'batches' if ids.match('job', ref) is None else 'jobs'}/{ref.strip()}", 303)
 
 
@@ -113,7 +114,7 @@ def engines_page(request: Request, farm: Farm, q: Search = None, cursor: Cursor 
     for engine in page.engines:
         grid[engine.name][engine.platform, engine.toolchain].append(engine)
     with farm.database.read() as conn:
-        current = targets.current_toolchains(conn)
+        current = ledger.current_toolchains(conn)
     columns = sorted({*current.items(), *((engine.platform, engine.toolchain) for engine in page.engines)})
     return render(request, "engines.html", page=page, grid=grid, columns=columns, current=current)
 

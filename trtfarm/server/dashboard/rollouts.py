@@ -38,10 +38,10 @@ def rollout_page(
 def change_rollout(request: Request, farm: Farm, caller: Who, ref: str, action: Action) -> Response:
     rollout: Rollout
     if action in ("promote", "force-promote"):
-        rollout = farm.promote(ref, force=action == "force-promote", by=caller.name)
+        rollout = farm.promote(ref, force=action == "force-promote", by=caller)
     else:
         step = {"continue": farm.continue_rollout, "abort": farm.abort_rollout, "rollback": farm.rollback}[action]
-        rollout = step(ref, by=caller.name)
+        rollout = step(ref, by=caller)
     if isinstance(rollout, Switch) and (rollout.without_engine or rollout.newer):
         return render(request, "switched.html", rollout=rollout)
     return RedirectResponse(f"/rollouts/{rollout.rollout}", 303)

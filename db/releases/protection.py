@@ -1,0 +1,32 @@
+"""Protected names, which never switch by themselves to what would break their callers."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, delete, select
+
+from trtfarm.core.errors import NotFound
+from trtfarm.core.names import matches
+from trtfarm.db import events
+from trtfarm.db.schema.releases import protections
+from trtfarm.db.sql import AnyRow, upsert
+
+
+def every(conn: Connection) -> Sequence[AnyRow]:
+    return conn.execute(select(protections).order_by(protections.c.pattern)).all()
+
+
+def covers(conn: Connection, name: str) -> bool:
+    return matches(name, *conn.scalars(select(protections.c.pattern)))
+
+
+def protect(conn: Connection, pattern: str, actor: str) -> None:
+    insert = upsert(conn, protections).values(pattern=pattern, created_by=actor).on_conflict_do_nothing()
+    if conn.scalar(insert.returning(protections.c.pattern)) is not None:
+        events.append(conn, [events.Event("protect", actor, pattern)])
+
+
+def unprotect(conn: Connection, pattern: str, actor: str) -> None:
+    if not conn.execute(delete(protections).where(protections.c.pattern == pattern)).rowcount:
+        known = ", ".join(row.pattern for row in every(conn)) or "none"
+        raise NotFound(f"{pattern!r} is not one of the globs that are protected. They are: {known}")
+    events.append(conn, [events.Event("unprotect", actor, pattern)])
