@@ -27,7 +27,6 @@ from trtfarm.client.requests import Submission, SubmittedModel
 from trtfarm.core import digests
 from trtfarm.db import blobs, submit
 from trtfarm.db.targets import Fleet
-from trtfarm.options import BuildOptions
 from trtfarm.workers.attempt import Attempt
 from trtfarm.workers.builder.protocol import BuildResult, Outcome
 
@@ -72,7 +71,7 @@ def _queue(farm: Farm, prefix: str, count: int) -> str:
 def _queue_backlog(farm: Farm) -> None:
     """Jobs of a lower priority, each with its own build key. They share a recipe, which makes them quick to add."""
     with farm._direct("benchmark").database.write() as conn:
-        job = submit.NewJob("backlog", 1, "", BuildOptions(), Fleet.load(conn).choose(), priority=4)
+        job = submit.NewJob("backlog", 1, "", {}, Fleet.load(conn).choose(), priority=4)
         batch_id, _ = submit.open_batch(conn)
         submit.add_jobs(conn, batch_id, [replace(job, recipe_digest=str(n)) for n in range(BACKLOG)])
 

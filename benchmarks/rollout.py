@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import literal, select
+from sqlalchemy import JSON, literal, select
 
 from benchmarks.measure import Figure, timed
 from tests.db.ledger import NEW, OLD, Ledger
@@ -17,7 +17,7 @@ from trtfarm.client import Farm
 from trtfarm.client.requests import SubmittedModel
 from trtfarm.core import digests
 from trtfarm.db import blobs, settle
-from trtfarm.db.schema.engines import engines
+from trtfarm.db.schema.engines import engines, verifications
 from trtfarm.db.schema.jobs import jobs
 
 NAMES = 10_000
@@ -36,7 +36,9 @@ def fill(farm: Farm, count: int) -> None:
     copied = [column for column in engines.c if column.name not in ("id", "build_key")]
     copies = select(jobs.c.build_key, *copied).join_from(jobs, engines, literal(True)).where(jobs.c.id != first)
     ledger.execute(engines.insert().from_select([engines.c.build_key, *copied], copies))
-    ledger.do(lambda conn: settle.record_successes(conn, settle.answer_from_store(conn)))
+    checks = select(engines.c.id, literal("no"), literal({}, JSON)).where(engines.c.id > 1)
+    ledger.execute(verifications.insert().from_select(["engine_id", "verified", "verification"], checks))
+    ledger.do(settle.answer_from_store)
 
 
 def run(rounds: int) -> Iterator[Figure]:
