@@ -22,10 +22,11 @@ import psutil
 from benchmarks.measure import Figure, command, timed
 from tests.farms import small_model, small_models
 from tests.servers import Postgres, Redis, wait_for
+from trtfarm.api.batches import CreateBatch, Submission, SubmittedModel
 from trtfarm.client import Farm, State
-from trtfarm.client.requests import Submission, SubmittedModel
 from trtfarm.core import digests
-from trtfarm.db import blobs, submit
+from trtfarm.db import blobs
+from trtfarm.db.jobs import submit
 from trtfarm.db.targets import Fleet
 from trtfarm.workers.attempt import Attempt
 from trtfarm.workers.builder.protocol import BuildResult, Outcome
@@ -61,16 +62,16 @@ def _workers(farm: Farm, settings: dict[str, Any]) -> Iterator[None]:
 
 def _queue(farm: Farm, prefix: str, count: int) -> str:
     """Jobs of one stored model, each with its own options and so its own build key."""
-    direct, content = farm._direct("benchmark"), prefix.encode()
-    blobs.put_small(direct.database, {digests.of_bytes(content): content})
+    service, content = farm._service("benchmark"), prefix.encode()
+    blobs.put_small(service.database, {digests.of_bytes(content): content})
     files = {"model.onnx": digests.of_bytes(content)}
     models = [SubmittedModel(name=f"{prefix}-{n}", files=files, options={"workspace": n + 1}) for n in range(count)]
-    return direct.create_batch(Submission(models=models))
+    return service.ask(CreateBatch(body=Submission(models=models))).id
 
 
 def _queue_backlog(farm: Farm) -> None:
     """Jobs of a lower priority, each with its own build key. They share a recipe, which makes them quick to add."""
-    with farm._direct("benchmark").database.write() as conn:
+    with farm._service("benchmark").database.write() as conn:
         job = submit.NewJob("backlog", 1, "", {}, Fleet.load(conn).choose(), priority=4)
         batch_id, _ = submit.open_batch(conn)
         submit.add_jobs(conn, batch_id, [replace(job, recipe_digest=str(n)) for n in range(BACKLOG)])

@@ -13,10 +13,11 @@ from sqlalchemy import JSON, literal, select
 from benchmarks.measure import Figure, timed
 from tests.db.ledger import NEW, OLD, Ledger
 from tests.servers import Postgres
+from trtfarm.api.batches import SubmittedModel
 from trtfarm.client import Farm
-from trtfarm.client.requests import SubmittedModel
 from trtfarm.core import digests
-from trtfarm.db import blobs, settle
+from trtfarm.db import blobs
+from trtfarm.db.jobs import settle
 from trtfarm.db.schema.engines import engines, verifications
 from trtfarm.db.schema.jobs import jobs
 

@@ -12,18 +12,19 @@ from sqlalchemy import Connection
 
 from trtfarm.core import digests, ids
 from trtfarm.core.diagnostics import Code
-from trtfarm.core.errors import Damaged, FarmError, NotFound, StorageFull, Unavailable
+from trtfarm.core.errors import Damaged, FarmError, InputError, NotFound, StorageFull, Unavailable
 from trtfarm.core.settings import Settings
 from trtfarm.core.states import Failure, State
 from trtfarm.core.toolchains import ToolchainError
-from trtfarm.db import blobs, fleet, leases, recipes
+from trtfarm.db import blobs, fleet, recipes
 from trtfarm.db.database import Database
-from trtfarm.options import BuildOptions, InputError
+from trtfarm.db.jobs import leases
+from trtfarm.options import BuildOptions
 from trtfarm.workers import memory
+from trtfarm.workers.attempt_log import AttemptLog
 from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome, ToolchainInfo
 from trtfarm.workers.cache import Workspace
-from trtfarm.workers.journal import Journal
-from trtfarm.workers.nearby import Nearby
+from trtfarm.workers.local_files import LocalFiles
 from trtfarm.workers.slots import Slot, Slots
 
 T = TypeVar("T")
@@ -45,7 +46,7 @@ class Host:
     workspace: Workspace
     budget: memory.Budget
     memory_limit: int
-    nearby: Nearby
+    local_files: LocalFiles
 
 
 class Attempt:
@@ -55,21 +56,21 @@ class Attempt:
         self.lease = claim.lease
         self.stop = threading.Event()
         self.host_failed = False
-        self.journal = Journal(host.database, claim.lease)
+        self.log = AttemptLog(host.database, claim.lease)
         self._host, self._slot, self._claim = host, slot, claim
         self._database = host.database
 
     def run(self) -> None:
         gpu = self._slot.gpu
         where = f"{self._host.name}, {gpu.name} {gpu.uuid}" if gpu else self._host.name
-        self.journal.note(f"Attempt {self.lease.attempt}: {self._host.toolchain.name}, {self._claim.gpu_arch}, {where}")
+        self.log.note(f"Attempt {self.lease.attempt}: {self._host.toolchain.name}, {self._claim.gpu_arch}, {where}")
         self._announce("started")
         try:
             self._build_or_explain()
         except leases.LeaseLost:
-            self.journal.note("Stopped: the job was cancelled, or given to another worker.")
+            self.log.note("Stopped: the job was cancelled, or given to another worker.")
             self._announce("dropped, since it was cancelled or given to another worker")
-            with suppress(FarmError), self.journal.closing():
+            with suppress(FarmError), self.log.closing():
                 pass
 
     def _build_or_explain(self) -> None:
@@ -77,7 +78,7 @@ class Attempt:
             options = BuildOptions.from_json(self._claim.options)
             need = memory.expected(self._claim.model_bytes, verify=options.verify)
             with (
-                self._host.budget.admit(need, self.stop, lambda: self.journal.set_phase("waiting for memory")),
+                self._host.budget.admit(need, self.stop, lambda: self.log.set_phase("waiting for memory")),
                 self._host.workspace.scratch() as scratch,
             ):
                 result = self._persist(lambda: self._build(options, scratch))
@@ -101,7 +102,7 @@ class Attempt:
     def _build(self, options: BuildOptions, scratch: Path) -> BuildResult:
         if self.stop.is_set():
             return BuildResult(Outcome.CANCELLED)
-        self.journal.set_phase("fetching")
+        self.log.set_phase("fetching")
         local = options.with_files(lambda digest: str(self._fetch(digest, scratch, ".npz")))
         request = BuildRequest(Path(), local, scratch / "engine", self._claim.gpu_arch)
         timing_key, parts = self._timing_key(options), []
@@ -112,13 +113,13 @@ class Attempt:
                 request, timing_caches=self._timings(parts, scratch), new_timing_cache=scratch / "timings"
             )
         digest, size = self._claim.model_digest, self._claim.model_bytes
-        with self._host.nearby.model(digest) or self._host.workspace.model(digest, size) as model:
+        with self._host.local_files.model(digest) or self._host.workspace.model(digest, size) as model:
             result = self._slot.process.run(
                 replace(request, model=model),
                 timeout=options.timeout or self._host.settings.build_timeout,
                 memory_limit=self._host.memory_limit,
-                on_log=self.journal.write,
-                on_phase=self.journal.set_phase,
+                on_log=self.log.write,
+                on_phase=self.log.set_phase,
                 cancel=self.stop,
             )
         if request.new_timing_cache and request.new_timing_cache.exists():
@@ -166,11 +167,11 @@ class Attempt:
             self._fail(Failure.MISMATCH if mismatch else Failure.MODEL, error, result)
 
     def _succeed(self, result: BuildResult, file: Path) -> None:
-        self.journal.set_phase("storing")
+        self.log.set_phase("storing")
         small = file.read_bytes() if file.stat().st_size <= blobs.CHUNK_BYTES else None
         if small is None:
             blob = self._persist(lambda: blobs.put_file(self._database, file, verify=self._claim.force))
-            self._host.nearby.keep_engine(blob.digest, file, self._host.workspace.root)
+            self._host.local_files.keep_engine(blob.digest, file, self._host.workspace.root)
         else:
             blob = blobs.Blob(digests.of_bytes(small), len(small))
         engine = {
@@ -191,14 +192,14 @@ class Attempt:
                 blobs.write_small(conn, {blob.digest: small})
             leases.succeed(conn, self.lease, engine)
 
-        self.journal.note(f"The engine is {blob.digest}")
+        self.log.note(f"The engine is {blob.digest}")
         self._end(link, result)
         self._announce("succeeded")
 
     def _fail(self, failure: Failure, error: str, result: BuildResult | None = None) -> None:
         state = State.UNSUPPORTED if result and result.outcome is Outcome.UNSUPPORTED else State.FAILED
         problems, unchecked = (result.diagnostics, result.unchecked) if result else ((), 0)
-        self.journal.note(error)
+        self.log.note(error)
         self._end(
             lambda conn: leases.fail(conn, self.lease, failure, error, problems, state=state, unchecked=unchecked),
             result,
@@ -206,7 +207,7 @@ class Attempt:
         self._announce(state, error)
 
     def _try_again(self, failure: Failure, error: str) -> None:
-        self.journal.note(error)
+        self.log.note(error)
         self.host_failed = failure is Failure.HOST
         state = self._end(lambda conn: leases.try_again(conn, self.lease, failure, error))
         self._announce("will be tried again" if state is State.QUEUED else state, error)
@@ -217,7 +218,7 @@ class Attempt:
 
     def _end(self, transition: Callable[[Connection], T], result: BuildResult | None = None) -> T:
         def commit() -> T:
-            with self.journal.closing() as conn:
+            with self.log.closing() as conn:
                 if result:  # First, since a submission too locks a model before it locks a name.
                     recipes.note_operators(conn, self._claim.model_digest, result.operators)
                 return transition(conn)

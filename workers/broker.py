@@ -8,8 +8,8 @@ from typing import Any
 from celery import Celery
 
 from trtfarm.core.errors import Unavailable, mask
-from trtfarm.db import dispatch
 from trtfarm.db.database import Database
+from trtfarm.db.jobs import dispatch
 
 TASK = "trtfarm.build"
 _SOCKET_SECONDS = 2

@@ -15,21 +15,22 @@ from sqlalchemy import Connection
 
 from trtfarm import __version__
 from trtfarm.core import ids
-from trtfarm.core.errors import FarmError, StorageFull, Unavailable
+from trtfarm.core.errors import FarmError, InputError, StorageFull, Unavailable
 from trtfarm.core.settings import Settings
-from trtfarm.db import dispatch, fleet, leases, submit
+from trtfarm.db import fleet
 from trtfarm.db.database import Database
+from trtfarm.db.jobs import dispatch, leases, submit
 from trtfarm.db.releases import ledger
 from trtfarm.db.rollouts import advancing
 from trtfarm.db.targets import Target
-from trtfarm.options import BuildOptions, InputError
+from trtfarm.options import BuildOptions
 from trtfarm.workers import memory
 from trtfarm.workers.attempt import Attempt, Host
 from trtfarm.workers.cache import Workspace
 from trtfarm.workers.consumer import Consumer
-from trtfarm.workers.nearby import Nearby
+from trtfarm.workers.dispatchers import MemoryDispatcher, RedisDispatcher
+from trtfarm.workers.local_files import LocalFiles
 from trtfarm.workers.slots import Slot, Slots
-from trtfarm.workers.windows import OwnWindow, SharedWindow
 
 _BEAT_SECONDS = 0.3
 _CHORE_SECONDS = 1.0
@@ -50,12 +51,12 @@ class Worker:
         settings: Settings,
         slots: Slots,
         batch_id: int | None = None,
-        nearby: Nearby | None = None,
+        local_files: LocalFiles | None = None,
     ) -> None:
         self.error: FarmError | None = None  # Why it cannot go on.
         self.progressed = threading.Event()  # Set whenever an attempt ends.
         self._database, self._settings, self._slots, self._batch_id = database, settings, slots, batch_id
-        self._nearby = nearby or Nearby(wants_engines=False)
+        self._local_files = local_files or LocalFiles(wants_engines=False)
         self._targets = {target.queue: target for target in self._offers()}
         self._attempts: dict[leases.Lease, Attempt] = {}
         self._state = "active"
@@ -75,13 +76,15 @@ class Worker:
             usable = memory.usable()
             limits = memory.Budget(usable), settings.memory_limit or usable
             self._host = Host(
-                socket.gethostname(), self._database, settings, info, self._slots, workspace, *limits, self._nearby
+                socket.gethostname(), self._database, settings, info, self._slots, workspace, *limits, self._local_files
             )
-            self._window = OwnWindow(self._database, url, self._batch_id) if own else SharedWindow(self._database, url)
+            self._dispatcher = (
+                MemoryDispatcher(self._database, url, self._batch_id) if own else RedisDispatcher(self._database, url)
+            )
             with self._database.write() as conn:
                 self.id = fleet.register(conn, self._registration(), self._offers(), settings.lease_seconds)
             stack.callback(self._sign_off)
-            routes = {self._window.publisher.route(queue): queue for queue in self._targets}
+            routes = {self._dispatcher.publisher.route(queue): queue for queue in self._targets}
             self._consumer = Consumer(url, routes, len(self._slots.all), self._handle)
             stack.callback(self._consumer.stop)
             for loop in (self._keep_alive, self._keep_busy):
@@ -140,7 +143,7 @@ class Worker:
                 self._database, job_id, queue, self.id, self._host.name, self._settings.lease_seconds, _objection
             )
         finally:
-            self._window.delivered(queue, job_id)
+            self._dispatcher.delivered(queue, job_id)
         self._claimed.add(queue)
         self._wake.set()
         if claim is None:
@@ -176,7 +179,7 @@ class Worker:
                         for lease in leases.lost(conn, held):
                             held[lease].stop.set()
                 for attempt in held.values():
-                    attempt.journal.flush()
+                    attempt.log.flush()
 
     def _keep_busy(self) -> None:
         chores_at, was_idle = 0.0, set[str]()
@@ -192,13 +195,13 @@ class Worker:
                 claimed, self._claimed = self._claimed, set()
                 regular = not claimed or chores_due
                 queues = self._with_work(set(self._slots.capacity())) if regular else list(claimed)
-                self._window.top_up(queues, len(self._slots.all))
+                self._dispatcher.top_up(queues, len(self._slots.all))
             if not self._slots.capacity():
                 self.error = FarmError(f"every GPU of this worker has failed: {self._slots.all[0].fault}")
             elif not self._consumer.alive and self._state == "active":
                 self.error = FarmError("Celery's consumer has stopped. Its last words are in the log above")
-            self._wake.wait(self._window.poll_seconds)
-        self._window.publisher.close()
+            self._wake.wait(self._dispatcher.poll_seconds)
+        self._dispatcher.publisher.close()
 
     def _chores(self, idle_archs: set[str]) -> None:
         for lease in leases.requeue_expired(self._database):
@@ -213,7 +216,7 @@ class Worker:
                 submit.place_waiting(conn)
         self._placed = mark_now
         if idle_archs and (starved := self._with_work(idle_archs)):
-            self._window.resend_lost(starved)
+            self._dispatcher.resend_lost(starved)
         if self._batch_id is None and not (self._adopted and self._adopted.is_alive()):
             with self._database.read() as conn:
                 left = _left_for_us(conn, self._queues(set(self._slots.capacity())))

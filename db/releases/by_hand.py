@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection, delete, select
 
 from trtfarm.core.errors import Blocked, Conflict, NoEngine
-from trtfarm.db import events, queries, submit
+from trtfarm.db import events, queries
 from trtfarm.db import recipes as recipe_store
+from trtfarm.db.jobs import submit
 from trtfarm.db.releases import breaking, ledger, line
 from trtfarm.db.releases.ledger import Engines, Place
 from trtfarm.db.schema.jobs import jobs

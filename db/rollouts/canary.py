@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 from sqlalchemy import Connection, select, update
 
 from trtfarm.core.states import RolloutVerdict
-from trtfarm.db import control
+from trtfarm.db.jobs import cancel_retry
 from trtfarm.db.rollouts import verdicts
 from trtfarm.db.schema.jobs import QUEUED, jobs
 from trtfarm.db.schema.recipes import models, recipes
@@ -32,7 +32,7 @@ def choose(conn: Connection, rollout: AnyRow, count: int) -> None:
     chosen = varied(traits, count)
     conn.execute(update(rollouts).where(rollouts.c.id == rollout.id).values(canaries=chosen))
     for piece in pieces(chosen):
-        control.withhold(conn, False, jobs.c.rollout_id == rollout.id, jobs.c.name.in_(piece))
+        cancel_retry.withhold(conn, False, jobs.c.rollout_id == rollout.id, jobs.c.name.in_(piece))
 
 
 def varied(traits: Mapping[str, set[Hashable]], count: int) -> list[str]:
@@ -67,4 +67,4 @@ def outcome(conn: Connection, rollout: AnyRow) -> str | None:
 def move(conn: Connection, rollout: AnyRow, state: str) -> None:
     conn.execute(update(rollouts).where(rollouts.c.id == rollout.id).values(state=state))
     if state == "building":
-        control.withhold(conn, False, jobs.c.rollout_id == rollout.id)
+        cancel_retry.withhold(conn, False, jobs.c.rollout_id == rollout.id)

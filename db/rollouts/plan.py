@@ -9,8 +9,9 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, func,
 
 from trtfarm.core.names import matches
 from trtfarm.core.states import IN_FLIGHT, State
-from trtfarm.db import control, events, submit
+from trtfarm.db import events
 from trtfarm.db import recipes as recipe_store
+from trtfarm.db.jobs import cancel_retry, submit
 from trtfarm.db.releases import ledger
 from trtfarm.db.schema.blobs import BlobState, blobs
 from trtfarm.db.schema.engines import engines
@@ -189,7 +190,7 @@ def set_repairs(conn: Connection, rollout: AnyRow, repairs: dict[int, int], *, c
 def drop(conn: Connection, item_ids: Collection[int]) -> None:
     for piece in pieces(item_ids):
         removed = delete(rollout_items).where(rollout_items.c.id.in_(piece)).returning(rollout_items.c.job_id)
-        control.cancel(conn, events.FARM, jobs.c.id.in_(conn.scalars(removed).all()))
+        cancel_retry.cancel(conn, events.FARM, jobs.c.id.in_(conn.scalars(removed).all()))
 
 
 def _carry(conn: Connection, rollout: AnyRow, repairs: dict[tuple[int, int], int]) -> None:

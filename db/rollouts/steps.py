@@ -9,8 +9,9 @@ from trtfarm.core import ids
 from trtfarm.core.errors import Conflict, NotFound
 from trtfarm.core.names import matches
 from trtfarm.core.toolchains import select_toolchain
-from trtfarm.db import control, events, submit
+from trtfarm.db import events
 from trtfarm.db import recipes as recipe_store
+from trtfarm.db.jobs import cancel_retry, submit
 from trtfarm.db.recipes import NewRecipe
 from trtfarm.db.releases import ledger
 from trtfarm.db.releases.breaking import DEFAULT_MAX_SLOWDOWN
@@ -184,8 +185,8 @@ def repair(conn: Connection, rollout_id: int, new: Sequence[NewRecipe], actor: s
     building = [
         one.item.job_id for one in verdicts.judge(conn, rollout, rollout_items.c.recipe_id.in_(repairs.values()))
     ]
-    control.retry(conn, actor, jobs.c.id.in_(building))
-    control.withhold(conn, False, jobs.c.id.in_(building))
+    cancel_retry.retry(conn, actor, jobs.c.id.in_(building))
+    cancel_retry.withhold(conn, False, jobs.c.id.in_(building))
     events.append(
         conn,
         (
@@ -206,6 +207,6 @@ def repair(conn: Connection, rollout_id: int, new: Sequence[NewRecipe], actor: s
 
 def abort(conn: Connection, rollout_id: int, actor: str) -> None:
     rollout = lock_open(conn, rollout_id)
-    control.cancel(conn, actor, jobs.c.rollout_id == rollout_id)
+    cancel_retry.cancel(conn, actor, jobs.c.rollout_id == rollout_id)
     close(conn, rollout, "aborted")
     record(conn, rollout, "abort", actor)

@@ -8,9 +8,10 @@ from sqlalchemy import Connection, select, update
 
 from trtfarm.core import ids
 from trtfarm.core.errors import Blocked, Conflict
-from trtfarm.db import control, queries
 from trtfarm.db import events as event_log
+from trtfarm.db import queries
 from trtfarm.db import recipes as recipe_store
+from trtfarm.db.jobs import cancel_retry
 from trtfarm.db.releases import accepting, ledger, line, serving
 from trtfarm.db.rollouts import plan, steps, verdicts
 from trtfarm.db.rollouts.verdicts import Judged
@@ -31,8 +32,8 @@ def promote(conn: Connection, rollout_id: int, actor: str, *, force: bool = Fals
     if obstacles and not force:
         raise Blocked(f"{shown} is not ready: {obstacles}. See `trtfarm rollout show {shown}`, or add --force")
     # After a forced promotion, what is left still builds. A refresh's engine would replace one unseen.
-    control.cancel(conn, actor, jobs.c.rollout_id == rollout_id, jobs.c.force)
-    control.withhold(conn, False, jobs.c.rollout_id == rollout_id)
+    cancel_retry.cancel(conn, actor, jobs.c.rollout_id == rollout_id, jobs.c.force)
+    cancel_retry.withhold(conn, False, jobs.c.rollout_id == rollout_id)
     # With the names held, a job that ends just now is either bound below, or sees the promotion and binds itself.
     recipe_store.lock_names(conn, standing.by_name)
     _switch(
@@ -51,7 +52,7 @@ def rollback(conn: Connection, rollout_id: int, actor: str) -> tuple[list[str], 
     rollout, shown = steps.lock(conn, rollout_id), ids.show("rollout", rollout_id)
     if refusal := why_no_rollback(conn, rollout):
         raise Conflict(refusal)
-    control.cancel(conn, actor, jobs.c.rollout_id == rollout_id)
+    cancel_retry.cancel(conn, actor, jobs.c.rollout_id == rollout_id)
     _switch(conn, rollout, "rollback", actor)
     event_log.append(conn, list(_undoing(conn, rollout, actor, f"rollback of {shown}")))
     conn.execute(update(rollouts).where(rollouts.c.id == rollout_id).values(state="rolled-back"))

@@ -7,7 +7,7 @@ import numpy as np
 
 from trtfarm.importer.evaluator.arrays import Array, arbitrary, require
 from trtfarm.importer.evaluator.graph import Construct, Node
-from trtfarm.importer.evaluator.steps import Block, Inferred, Values, blame
+from trtfarm.importer.evaluator.layers import Block, Inferred, Values, blame
 
 # Plans the layers of one scope that some results need, given the results of its other branch.
 Planner: TypeAlias = Callable[[Construct, Sequence[str], Sequence[str]], Block]

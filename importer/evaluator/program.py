@@ -9,7 +9,7 @@ from trtfarm.importer.evaluator.arrays import Array, EvaluationError, require
 from trtfarm.importer.evaluator.chance import Chance
 from trtfarm.importer.evaluator.control import ConditionalStep, LoopStep
 from trtfarm.importer.evaluator.graph import Construct, Graph, Node
-from trtfarm.importer.evaluator.steps import Block, Inferred, LayerStep, Step, Values
+from trtfarm.importer.evaluator.layers import Block, Inferred, LayerStep, Step, Values
 
 _EXITS = ("LOOP_OUTPUT", "CONDITIONAL_OUTPUT")
 

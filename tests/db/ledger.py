@@ -2,9 +2,12 @@
 
 from sqlalchemy import select, update
 
-from trtfarm.client.requests import Submission, SubmittedModel
+from trtfarm.api.batches import CreateBatch, Submission, SubmittedModel
+from trtfarm.api.engines import FindEngine
+from trtfarm.api.rollouts import Repair
 from trtfarm.core import digests, ids
-from trtfarm.db import blobs, dispatch, fleet, leases, submit
+from trtfarm.db import blobs, fleet
+from trtfarm.db.jobs import dispatch, leases, submit
 from trtfarm.db.rollouts import advancing
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.targets import Target
@@ -15,7 +18,7 @@ QUEUE = Target(NEW, "x86_64", "portable").queue
 
 class Ledger:
     def __init__(self, farm):
-        self.farm, self.direct, self.database = farm, farm._backend, farm._backend.database
+        self.farm, self.service, self.database = farm, farm._backend, farm._backend.database
 
     def execute(self, statement):
         with self.database.write() as conn:
@@ -45,7 +48,7 @@ class Ledger:
 
     def batch(self, *models, key=None):
         """The numbers of the new jobs, in the order given."""
-        batch = self.direct.create_batch(Submission(models=list(models), idempotency_key=key))
+        batch = self.service.ask(CreateBatch(body=Submission(models=list(models), idempotency_key=key))).id
         query = select(jobs.c.id).where(jobs.c.batch_id == ids.parse("batch", batch)).order_by(jobs.c.id)
         return [row.id for row in self.execute(query)]
 
@@ -54,7 +57,7 @@ class Ledger:
         return job_id
 
     def repair(self, rollout, *models):
-        status = self.direct.repair(rollout, Submission(models=list(models)))
+        status = self.service.ask(Repair(rollout=rollout, body=Submission(models=list(models))))
         return [ids.parse("job", job.id) for job in status.jobs]
 
     def job(self, job_id):
@@ -79,7 +82,7 @@ class Ledger:
         return self.succeed(self.claim(job_id), content, verified, **fields)
 
     def served(self, name, **choice):
-        return self.direct.find_engine(name, **choice).digest
+        return self.service.ask(FindEngine(ref=name, **choice)).digest
 
     def skip_backoff(self):
         self.execute(update(jobs).values(not_before=0))

@@ -7,7 +7,8 @@ import pytest
 
 from tests.db.ledger import NEW, OLD
 from trtfarm.client import Conflict, Failure, Farm
-from trtfarm.db import events, leases
+from trtfarm.db import events
+from trtfarm.db.jobs import leases
 
 
 def test_one_order_for_jobs_releases_and_rollouts(ledger, farm):

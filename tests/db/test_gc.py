@@ -78,7 +78,7 @@ def test_it_is_safe_beside_submissions_and_builds(ledger, farm):
                 job = ledger.submit("a", f"model {turn % 4}")
                 if lease := ledger.claim(job):
                     ledger.succeed(lease, f"plan {turn % 4}")
-                assert b"".join(ledger.direct.read_blob(ledger.served("a"))).decode() == f"plan {turn % 4}"
+                assert b"".join(ledger.service.read_blob(ledger.served("a"))).decode() == f"plan {turn % 4}"
         finally:
             done.set()
         assert sweeping.result() == 14

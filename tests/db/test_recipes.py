@@ -2,10 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from trtfarm.api.batches import SubmittedModel
 from trtfarm.client import Conflict, Diagnostic, Failure, NoEngine, NotFound, State
-from trtfarm.client.requests import SubmittedModel
 from trtfarm.core import digests
-from trtfarm.db import leases
+from trtfarm.db.jobs import leases
 
 
 @pytest.fixture(autouse=True)

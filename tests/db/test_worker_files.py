@@ -1,7 +1,7 @@
 """The parts of a worker that stand between the database and a build."""
 
 from trtfarm.db import recipes
-from trtfarm.workers import journal
+from trtfarm.workers import attempt_log
 from trtfarm.workers.cache import Workspace
 
 MIB = 1 << 20
@@ -28,10 +28,10 @@ def test_the_model_cache_is_bounded_but_keeps_what_is_in_use(ledger, tmp_path):
 
 
 def test_a_log_shows_as_it_grows_and_keeps_its_end_past_the_limit(ledger, monkeypatch):
-    monkeypatch.setattr(journal, "MAX_CHARACTERS", 20)
+    monkeypatch.setattr(attempt_log, "MAX_CHARACTERS", 20)
     ledger.worker()
     job = ledger.submit("a")
-    log = journal.Journal(ledger.database, ledger.claim(job))
+    log = attempt_log.AttemptLog(ledger.database, ledger.claim(job))
     log.write("the beginning\n")
     log.set_phase("building")
     log.flush()

@@ -13,13 +13,13 @@ from sqlalchemy import update
 from tests.farms import open_site, small_model, write_model
 from tests.servers import wait_for
 from trtfarm.client import Farm
-from trtfarm.client.direct import Direct
 from trtfarm.core.roles import Role
 from trtfarm.core.settings import Settings
 from trtfarm.db.schema.engines import engines
 from trtfarm.db.schema.events import events
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.server.app import create_app
+from trtfarm.service import Service
 
 MARKUP = "<img src=x onerror=alert(1)>"
 OLDER = "tensorrt-rtx-1.0.0.0"
@@ -31,9 +31,9 @@ class Served:
 
     def __init__(self, site, stack):
         self.site, self._stack = site, stack
-        self.direct = Direct(Settings.load(**site.settings))
-        stack.callback(self.direct.close)
-        self.app = create_app(self.direct)
+        self.service = Service(Settings.load(**site.settings))
+        stack.callback(self.service.close)
+        self.app = create_app(self.service)
         self.url = stack.enter_context(running(self.app))
         self.tokens = {role: site.farm.token_create(role, role=role).token for role in Role}
         self.http = self.client(self.tokens["admin"])
@@ -86,7 +86,7 @@ def start_server(site, *flags):
 def age(site):
     """File all that has been built under an older toolchain, so that a rollout to the installed one has work to do."""
     installed = site.job("job-1").toolchain
-    with closing(Direct(Settings.load(**site.settings))) as direct, direct.database.write() as conn:
+    with closing(Service(Settings.load(**site.settings))) as service, service.database.write() as conn:
         for table in (engines, jobs):
             conn.execute(update(table).values(toolchain=OLDER, build_key=table.c.build_key + "-older"))
         conn.execute(update(events).where(events.c.toolchain == installed).values(toolchain=OLDER))

@@ -27,7 +27,8 @@ FOR_SUBMITTERS = {
     ("POST", "/batches/{ref}/{action}"),
     ("POST", "/jobs/{ref}/{action}"),
 }
-ROLES = ["read", "submit", "admin"]
+FOR_RELEASERS = {("POST", "/api/v1/names/release"), ("POST", "/api/v1/names/retire")}
+ROLES = ["read", "submit", "release", "admin"]
 
 
 def routes(app):
@@ -41,6 +42,8 @@ def routes(app):
 def needed(method, path):
     if (method, path) in FOR_SUBMITTERS:
         return "submit"
+    if (method, path) in FOR_RELEASERS:
+        return "release"
     reads = method in ("GET", "HEAD") and not path.startswith("/api/v1/tokens")
     return "read" if reads or (method, path) in FOR_READERS else "admin"
 
@@ -90,7 +93,7 @@ def test_a_session_opens_pages_alone_until_it_ends(served):
     assert browser.get("/jobs", headers=cookie).status_code == 401
 
     browser, _ = served.browser(served.tokens["read"])
-    with served.direct.database.write() as conn:
+    with served.service.database.write() as conn:
         conn.execute(update(sessions).values(expires_at=sessions.c.expires_at - 14 * 86400))
     assert browser.get("/jobs").status_code == 401
 
@@ -123,7 +126,7 @@ def test_signing_in_never_leads_to_another_site(built, then):
 def test_no_secret_is_stored(tmp_path, database_url):
     with open_served(tmp_path, database_url=database_url) as served:
         browser, _ = served.browser(served.tokens["read"])
-        with served.direct.database.read() as conn:
+        with served.service.database.read() as conn:
             stored = str([conn.execute(select(table)).all() for table in (tokens, sessions)])
         assert "blake3:" in stored
         assert not any(secret[-20:] in stored for secret in (*served.tokens.values(), *browser.cookies.values()))

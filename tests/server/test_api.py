@@ -14,6 +14,7 @@ from trtfarm.client import Damaged
 from trtfarm.client.remote import Remote
 from trtfarm.core import digests
 from trtfarm.core.settings import Settings
+from trtfarm.db import blobs
 from trtfarm.db.blobs import CHUNK_BYTES
 from trtfarm.db.schema.blobs import chunks
 
@@ -92,7 +93,7 @@ def test_a_model_that_the_farm_has_is_not_sent_again(served, tmp_path, caplog):
 
 def test_damage_in_the_middle_of_a_download_is_told(served):
     served.http.put(BLOB, content=DATA).raise_for_status()
-    with served.direct.database.write() as conn:
+    with served.service.database.write() as conn:
         conn.execute(update(chunks).where(chunks.c.number == 1).values(data=b"rot"))
     with pytest.raises(httpx.RemoteProtocolError):
         served.http.get(BLOB)
@@ -123,7 +124,7 @@ def test_a_body_of_unstated_length_meets_the_same_limit(tmp_path):
     with open_served(tmp_path, upload_limit="1MiB") as served:
         assert code(served.http.put(BLOB, content=iter([DATA]))) == (413, "too-large")
         assert code(served.http.post("/api/v1/blobs", content=iter([DATA, DATA]))) == (413, "too-large")
-        assert served.direct.missing_blobs([DIGEST]) == [DIGEST]
+        assert blobs.missing(served.service.database, [DIGEST]) == [DIGEST]
 
 
 @pytest.mark.parametrize(

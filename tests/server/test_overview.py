@@ -67,12 +67,12 @@ def test_a_job_that_joins_a_rollout_late_counts_from_then(served, tmp_path):
     served.build()
     installed = age(served.site)
     ref = served.site.farm.rebuild(installed).rollout
-    with served.direct.database.write() as conn:
+    with served.service.database.write() as conn:
         for table in (batches, jobs):
             conn.execute(update(table).values(created_at=table.c.created_at - 1800))
         conn.execute(update(jobs).values(finished_at=jobs.c.finished_at - 1800))
     served.site.farm.submit(small_model(tmp_path / "b.onnx", 1), toolchain=installed)
     assert served.site.farm.rollout(ref).counts == {"pending": 2}
-    with served.direct.database.read() as conn:
+    with served.service.database.read() as conn:
         depths = [step.unfinished for step in overview.timeline(conn, 3600, unfinished=3)]
     assert (depths[0], depths[45], depths[-1]) == (0, 1, 3)

@@ -97,7 +97,7 @@ def test_the_fleet_shows_gpus_and_their_faults(served):
         "slots": 2,
         "gpus": [gpu, gpu | {"index": 1, "fault": "ECC error"}],
     }
-    with served.direct.database.write() as conn:
+    with served.service.database.write() as conn:
         fleet.register(conn, worker, {}, 3600)
     page = served.http.get("/").text
     assert all(text in page for text in ("2 GPUs", "1 failed", "1: NVIDIA L4", "24.0 GiB", "ECC error"))

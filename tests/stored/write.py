@@ -17,7 +17,8 @@ from tests.db.ledger import NEW, OLD, Ledger
 from tests.servers import Postgres
 from trtfarm.client import Diagnostic, Failure, Farm, State
 from trtfarm.core import ids
-from trtfarm.db import leases, versions
+from trtfarm.db import versions
+from trtfarm.db.jobs import leases
 from trtfarm.db.schema.fleet import workers
 
 FOLDER = Path(__file__).parent

@@ -7,9 +7,8 @@ import signal
 import sys
 from typing import NoReturn
 
-from trtfarm.core.errors import Blocked, FarmError, NoEngine
+from trtfarm.core.errors import Blocked, FarmError, InputError, NoEngine
 from trtfarm.core.text import inert
-from trtfarm.options import InputError
 
 INTERRUPTED = 130
 

@@ -1,4 +1,4 @@
-"""The build flags, declared once for every command that takes them. `BuildOptions` is what reads their values."""
+"""The build flags, for every command that takes them. `BuildOptions` declares them, and reads their values."""
 
 import functools
 import inspect
@@ -7,41 +7,26 @@ from typing import Annotated, Any
 
 import typer
 
-
-def _value(metavar: str, text: str, *names: str) -> Any:
-    return Annotated[str | None, typer.Option(*names, metavar=metavar, help=text)]
-
-
-def _values(metavar: str, text: str, *names: str) -> Any:
-    return Annotated[list[str] | None, typer.Option(*names, metavar=metavar, help=text)]
+from trtfarm.options import OPTIONS, SHAPE_FLAGS
+from trtfarm.options.declaring import FILE, SWITCH, Option, Value, texts
 
 
-def _switch(name: str, text: str) -> Any:
-    return Annotated[bool | None, typer.Option(name, help=text, show_default=False)]
+def _flag(name: str, option: Option) -> Any:
+    flag, value = name.replace("_", "-"), option.value
+    if value.metavar is None:
+        spelling = f"--{flag}/--no-{flag}" if option.negatable else f"--{flag}"
+        return Annotated[bool | None, typer.Option(spelling, help=option.help, show_default=False)]
+    shown = typer.Option(f"--{flag}", metavar=value.metavar, help=option.help + " Repeatable." * value.repeatable)
+    return Annotated[list[str] | None, shown] if value.repeatable else Annotated[str | None, shown]
 
 
 _FLAGS = {
-    "manifest": _value("FILE", "A YAML or JSON list of models, with options for each."),
-    "name": _value("NAME", "The name of a single model. Default: its file's stem.", "--name"),
-    "precision": _value("fp32|fp16|bf16", "Default: as the model is typed."),
-    "keep_fp32": _values("NODE_GLOB", "Spare these nodes from a lower precision. Repeatable."),
-    "shapes": _values("S", "Fixed input shapes, as in trtexec: a:1x3x8x8,b:1x8 or *:1x128."),
-    "min_shapes": _values("S", "The smallest input shapes. Repeat all three flags for more profiles."),
-    "opt_shapes": _values("S", "The input shapes to optimize for."),
-    "max_shapes": _values("S", "The largest input shapes."),
-    "importer": _value("auto|builtin|nvidia", "Default: auto, which tries NVIDIA's parser where ours has a gap."),
-    "verify": _switch("--verify/--no-verify", "Compare results with ONNX Runtime's. Default: off."),
-    "verify_inputs": _value("FILE", "Verify on the inputs in this .npz, not on seeded noise."),
-    "verify_outputs": _value("FILE", "Expect the outputs in this .npz."),
-    "verify_rtol": _value("X", "Relative tolerance. Default: what suits the precision."),
-    "verify_atol": _value("X", "Absolute tolerance. Default: what suits the precision."),
-    "workspace": _value("SIZE", "The most scratch memory that the engine may use, such as 4GiB."),
-    "optimization_level": _value("0-5", "How hard the builder searches."),
-    "tf32": _switch("--tf32/--no-tf32", "Allow TF32 arithmetic. Default: on."),
-    "version_compatible": _switch("--version-compatible", "Let later TensorRT releases load the engine."),
-    "hardware_compatibility": _value("LEVEL", "ampere_plus or same_compute_capability."),
-    "timeout": _value("TIME", "Fail a build that takes longer, such as 30m."),
-    "force": _switch("--force", "Build even if the engine is stored."),
+    "manifest": Option(FILE, "A YAML or JSON list of models, with options for each."),
+    "name": Option(Value("NAME", str), "The name of a single model. Default: its file's stem."),
+    **{name: Option(texts("S"), text) for name, text in SHAPE_FLAGS.items()},
+    # Each command has its own --plugin: a path where it builds, and a name where it submits.
+    **{name: option for name, option in OPTIONS.items() if name != "plugins"},
+    "force": Option(SWITCH, "Build even if the engine is stored."),
 }
 
 
@@ -50,8 +35,8 @@ def with_build_flags(command: Callable[..., None]) -> Callable[..., None]:
     signature = inspect.signature(command)
     own = [parameter for parameter in signature.parameters.values() if parameter.kind is not parameter.VAR_KEYWORD]
     added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in _FLAGS.items()
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_flag(name, option))
+        for name, option in _FLAGS.items()
     ]
 
     @functools.wraps(command)

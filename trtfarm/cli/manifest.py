@@ -21,8 +21,8 @@ def manifest(
     """
     from ruamel.yaml import YAML
 
-    from trtfarm.options import InputError
-    from trtfarm.trtexec import translate
+    from trtfarm.core.errors import InputError
+    from trtfarm.manifest.trtexec import translate
 
     result = translate(from_trtexec, output.parent if output else None)
     losses = [note for note in result.notes if note.changes_engine]

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trtfarm.cli.common import Json, Platform, Toolchain, open_farm, print_json, say, table, tell, when
+from trtfarm.core.errors import InputError
 from trtfarm.core.text import plural
-from trtfarm.options import InputError
 
 if TYPE_CHECKING:
     from trtfarm.client import Revision

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from trtfarm.cli.common import duration, size, table
 from trtfarm.client import Attempt, CheckedModel, Diagnostic, Engine, Job, Report, State, Status
 from trtfarm.core.diagnostics import grouped
+from trtfarm.core.engine_facts import TensorSpec
 from trtfarm.core.text import plural
-from trtfarm.workers.builder.protocol import TensorSpec
 
 
 def counts(by_state: Mapping[State, int]) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trtfarm.cli.common import Cursor, Json, Platform, open_farm, print_json, say, table, tell, when
-from trtfarm.options import InputError
+from trtfarm.core.errors import InputError
 
 if TYPE_CHECKING:
     from trtfarm.client import Farm, Rollout, Switch

@@ -28,7 +28,7 @@ def serve(
     if not host.strip():  # A socket would take it to mean every address.
         raise FarmError("--host is empty. Give 127.0.0.1, or 0.0.0.0 to open the server to other machines")
     with open_farm(service=True, log_format=log_format) as farm:
-        app.serve(farm._direct("serve"), host.strip(), port)
+        app.serve(farm._service("serve"), host.strip(), port)
 
 
 @token.command()

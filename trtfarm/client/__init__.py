@@ -6,49 +6,29 @@ with Farm() as farm:
     status = farm.convert("models/", output="engines/", precision="fp16")
 """
 
+from trtfarm.api.engines import Engine, Engines, ServedEngine
+from trtfarm.api.events import Event, Events
+from trtfarm.api.fleet import Worker, Workers
+from trtfarm.api.jobs import Attempt, Blocker, Job, Progress, Report, Status
+from trtfarm.api.local import Check, CheckedModel, Cleanup, Export, ExportedModel, Finding, Health, Upgrade
+from trtfarm.api.names import History, Protection, Protections, Revision
+from trtfarm.api.rollouts import Change, Measures, Rollout, RolloutModel, Rollouts, RolloutSummary, Switch
+from trtfarm.api.tokens import NewToken, Token, Tokens
 from trtfarm.client.farm import Farm
-from trtfarm.client.results import (
-    Attempt,
-    Blocker,
-    Check,
-    CheckedModel,
-    Cleanup,
-    Engine,
-    Engines,
-    Finding,
-    Health,
-    Job,
-    Progress,
-    Report,
-    ServedEngine,
-    Status,
-    Upgrade,
-    Worker,
-    Workers,
-)
-from trtfarm.client.rollout_types import (
-    Change,
-    Event,
-    Events,
-    Export,
-    ExportedModel,
-    History,
-    Measures,
-    Protection,
-    Protections,
-    Revision,
-    Rollout,
-    RolloutModel,
-    Rollouts,
-    RolloutSummary,
-    Switch,
-)
-from trtfarm.client.wire import NewToken, Token, Tokens
 from trtfarm.core.diagnostics import Diagnostic
-from trtfarm.core.errors import Blocked, Conflict, Damaged, Denied, FarmError, NoEngine, NotFound, Unavailable
+from trtfarm.core.errors import (
+    Blocked,
+    Conflict,
+    Damaged,
+    Denied,
+    FarmError,
+    InputError,
+    NoEngine,
+    NotFound,
+    Unavailable,
+)
 from trtfarm.core.roles import Role
 from trtfarm.core.states import Failure, RolloutVerdict, State
-from trtfarm.options import InputError
 
 __all__ = [
     "Attempt",

@@ -1,20 +1,18 @@
 """Requests to a server, with its errors raised as the farm's own."""
 
 import ssl
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 import httpx
 from pydantic import BaseModel, ValidationError
 
 from trtfarm import __version__
-from trtfarm.client.wire import API, ERRORS, ErrorBody
-from trtfarm.core.errors import Denied, FarmError, Unavailable
-from trtfarm.options import InputError
-
-R = TypeVar("R", bound=BaseModel)
+from trtfarm.api.base import API
+from trtfarm.api.errors import ERRORS, ErrorBody
+from trtfarm.core.errors import Denied, FarmError, InputError, Unavailable
 
 # An answer may wait on a submission of many thousand models, or on the reading of a large one.
 _TIMEOUT = httpx.Timeout(600, connect=10)
@@ -37,24 +35,13 @@ class Connection:
     def close(self) -> None:
         self._http.close()
 
-    def get(self, result: type[R], path: str, **query: object) -> R:
-        return self.ask(result, "GET", path, params=_given(query))
-
-    def post(self, result: type[R], path: str, body: BaseModel | None = None, **query: object) -> R:
-        # Defaults stay out, so that an older server is not sent a field that it lacks unless it was asked for.
-        data = body and body.model_dump(mode="json", exclude_defaults=True)
-        return self.ask(result, "POST", path, params=_given(query), json=data)
-
-    def ask(self, result: type[R], method: str, path: str, **request: Any) -> R:
+    def ask(self, result: type[BaseModel] | None, method: str, path: str, **request: Any) -> BaseModel | None:
         with self.stream(method, path, **request) as response:
-            try:
-                return result.model_validate_json(response.read())
-            except ValidationError:
-                raise FarmError(f"{self._url} does not answer as a trtfarm server does. Check TRTFARM_URL") from None
-
-    def send(self, method: str, path: str, **request: Any) -> None:
-        with self.stream(method, path, **request) as response:
-            response.read()
+            body = response.read()
+        try:
+            return result.model_validate_json(body) if result else None
+        except ValidationError:
+            raise FarmError(f"{self._url} does not answer as a trtfarm server does. Check TRTFARM_URL") from None
 
     @contextmanager
     def stream(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
@@ -99,10 +86,6 @@ def _parse(text: str) -> httpx.URL:
     if url.scheme not in ("http", "https") or not url.host or url.userinfo or url.query or (url.port or 0) > 65535:
         raise FarmError("TRTFARM_URL must look like https://HOST or http://HOST:8000. The token goes in TRTFARM_TOKEN")
     return url
-
-
-def _given(query: Mapping[str, object]) -> dict[str, object]:
-    return {key: value for key, value in query.items() if value is not None}
 
 
 def _caused_by(error: BaseException | None, kind: type[BaseException]) -> bool:

@@ -8,35 +8,42 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from trtfarm.client import downloads, uploads, waiting
-from trtfarm.client.backend import Connected
-from trtfarm.client.requests import EngineQuery, JobQuery, Submission, checked_limit
-from trtfarm.client.results import (
+from trtfarm.api.batches import CreateBatch, Submission
+from trtfarm.api.engines import Engine, Engines, FindEngine, ListEngines
+from trtfarm.api.fields import checked_limit
+from trtfarm.api.fleet import ListWorkers, Workers
+from trtfarm.api.jobs import (
     Attempt,
-    Check,
-    CheckedModel,
-    Cleanup,
-    Engine,
-    Engines,
-    Health,
+    CancelBatch,
+    CancelJob,
+    Changed,
+    GetReport,
+    ListAttempts,
+    ListJobs,
     Progress,
     Report,
+    RetryBatch,
+    RetryJob,
     Status,
-    Upgrade,
-    Workers,
 )
+from trtfarm.api.local import Check, CheckedModel, Cleanup, Health, Upgrade
+from trtfarm.api.rollouts import Repair
+from trtfarm.client.base import Connected
+from trtfarm.client.names import NameVerbs
 from trtfarm.client.rollouts import RolloutVerbs
 from trtfarm.client.tokens import TokenVerbs
-from trtfarm.client.uploads import StrPath
-from trtfarm.core.errors import Damaged
+from trtfarm.core import ids, quantities
+from trtfarm.core.errors import Damaged, InputError
 from trtfarm.core.states import Failure, State
-from trtfarm.options import InputError
-from trtfarm.sources import ModelSpec, parse_gpu_archs
+from trtfarm.core.toolchains import parse_gpu_archs
+from trtfarm.local import fetch, uploads, waiting
+from trtfarm.local.uploads import StrPath
+from trtfarm.manifest.sources import ModelSpec
 
 OnProgress = Callable[[Progress], object]
 
 
-class Farm(RolloutVerbs, TokenVerbs, Connected):
+class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
     """A farm, as the settings name it.
 
     `**build` takes the build flags of the command line, as in `precision="fp16", shapes="*:1x128", force=True`.
@@ -56,18 +63,18 @@ class Farm(RolloutVerbs, TokenVerbs, Connected):
         **build: object,
     ) -> Status:
         """Build in this process with the TensorRT beside it, and write each engine to `output`/NAME.plan."""
-        from trtfarm.client.convert import Conversion
+        from trtfarm.local.convert import Conversion
         from trtfarm.workers.slots import Slots, check_count
 
         check_count(slots)
         libraries = [Path(file).absolute() for file in plugin_files]
         specs = _with_plugins(uploads.gather(paths, manifest, build), libraries)
-        direct, folder = self._direct("convert"), None if output is None else Path(output)
+        service, folder = self._service("convert"), None if output is None else Path(output)
         jobs = sum(len(spec.gpu_archs) or 1 for spec in specs)
         make = partial(Slots, gpu=gpu, count=slots, at_most=jobs, plugins=libraries, tensorrt=self._settings.tensorrt)
         # Reading a damaged file marks it, so a second round stores or builds it afresh.
         for _ in range(2):
-            conversion = Conversion(direct, specs, folder, make, on_progress)
+            conversion = Conversion(service, specs, folder, make, on_progress)
             status = conversion.run(check_slots=gpu is not None or bool(libraries))
             if not conversion.met_damage and not any(job.failure is Failure.STORAGE for job in status.jobs):
                 return status
@@ -82,7 +89,7 @@ class Farm(RolloutVerbs, TokenVerbs, Connected):
         **build: object,
     ) -> Check:
         """Say which models would convert, and what stops the others. Nothing is stored."""
-        from trtfarm.client import check
+        from trtfarm.local import check
 
         libraries = [Path(file).absolute() for file in plugin_files]
         specs = _with_plugins(uploads.gather(paths, manifest, build), libraries)
@@ -105,11 +112,11 @@ class Farm(RolloutVerbs, TokenVerbs, Connected):
         """
         submission = self._upload(paths, manifest, platform, idempotency_key, build)
         if rollout is not None:
-            repairs = self._backend.repair(rollout, submission)
+            repairs = self._ask(Repair(rollout=rollout, body=submission))
             if not wait:
                 return repairs
             return Status.of([self.wait(job.id, on_progress=on_progress).jobs[0] for job in repairs.jobs])
-        batch = self._backend.create_batch(submission)
+        batch = self._ask(CreateBatch(body=submission)).id
         return self.wait(batch, on_progress=on_progress) if wait else self._whole(batch)
 
     def wait(
@@ -139,14 +146,12 @@ class Farm(RolloutVerbs, TokenVerbs, Connected):
     ) -> Status:
         """The jobs of a batch, one job, or every job, newest first. `name` is any part of a name."""
         states = tuple(_state(one) for one in ([state] if isinstance(state, str) else state))
-        status = self._backend.status(
-            JobQuery(ref=ref, states=states, name=name, limit=checked_limit(limit), cursor=cursor)
-        )
+        status = self._ask(ListJobs(ref=ref, state=states, name=name, limit=checked_limit(limit), cursor=cursor))
         whole_batch = ref is not None and cursor is None and status.next_cursor is None
         return status.model_copy(update={"jobs": waiting.by_name(status.jobs)}) if whole_batch else status
 
     def attempts(self, job: str) -> list[Attempt]:
-        return self._backend.attempts(job)
+        return self._ask(ListAttempts(job=job)).attempts
 
     def logs(self, job: str) -> str:
         """The log of each attempt so far."""
@@ -158,15 +163,15 @@ class Farm(RolloutVerbs, TokenVerbs, Connected):
 
     def report(self, ref: str | None = None, *, limit: int = 1000) -> Report:
         """The problems of a batch or a job or, with neither, of each name's last submission."""
-        return self._backend.report(ref, limit=checked_limit(limit))
+        return self._ask(GetReport(ref=ref, limit=checked_limit(limit)))
 
     def cancel(self, ref: str) -> Status:
         """Stop a job, or each unfinished job of a batch. The result lists those that were stopped."""
-        return self._changed(ref, self._backend.cancel(ref))
+        return self._changed(ref, self._ask(CancelJob(job=ref) if _is_job(ref) else CancelBatch(batch=ref)))
 
     def retry(self, ref: str) -> Status:
         """Queue again a job, or each job of a batch, that ended with no engine. The result lists those."""
-        return self._changed(ref, self._backend.retry(ref))
+        return self._changed(ref, self._ask(RetryJob(job=ref) if _is_job(ref) else RetryBatch(batch=ref)))
 
     def fetch(
         self,
@@ -178,20 +183,18 @@ class Farm(RolloutVerbs, TokenVerbs, Connected):
         platform: str | None = None,
     ) -> Engine:
         """Write the engine that a name serves, or that a job built, to a file."""
-        engine = self._backend.find_engine(ref, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform)
-        downloads.save(self._backend, engine, Path(output))
+        engine = self._ask(FindEngine(ref=ref, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform))
+        fetch.save(self._backend, engine, Path(output))
         return engine
 
     def engines(
         self, name: str | None = None, *, toolchain: str | None = None, limit: int = 1000, cursor: str | None = None
     ) -> Engines:
         """What each name serves, on every toolchain. `name` is any part of a name, and `limit` counts names."""
-        return self._backend.engines(
-            EngineQuery(name=name, toolchain=toolchain, limit=checked_limit(limit), cursor=cursor)
-        )
+        return self._ask(ListEngines(name=name, toolchain=toolchain, limit=checked_limit(limit), cursor=cursor))
 
     def workers(self) -> Workers:
-        return self._backend.workers()
+        return self._ask(ListWorkers())
 
     def worker(
         self,
@@ -214,44 +217,34 @@ class Farm(RolloutVerbs, TokenVerbs, Connected):
             stopping_on_sigterm(stop),
             Slots(gpu=gpu, count=slots, plugins=libraries, tensorrt=self._settings.tensorrt) as made,
         ):
-            from trtfarm.workers import service
+            from trtfarm.workers import foreground
 
-            database = self._direct("worker").database
+            database = self._service("worker").database
             made.assign(archs)
-            service.run(database, self._settings, made, stop, until_idle=until_idle)
+            foreground.run(database, self._settings, made, stop, until_idle=until_idle)
 
     def gc(self, *, retention: str | float | None = None, dry_run: bool = False) -> Cleanup:
         """Remove what nothing needs and is older than `retention`, such as "30d"."""
-        from trtfarm.core import quantities
-        from trtfarm.db import gc
+        from trtfarm.service import fleet
 
         try:
             seconds = self._settings.retention if retention is None else quantities.parse_duration(retention)
         except ValueError as error:
             raise InputError(f"--retention: {error}") from None
-        removed = gc.collect(self._direct("gc").database, seconds, dry_run=dry_run)
-        return Cleanup(dry_run=dry_run, **removed)
+        return fleet.collect_garbage(self._service("gc"), seconds, dry_run=dry_run)
 
     def doctor(self, *, deep: bool = False, quick: bool = False) -> Health:
         """Check the set-up. `quick` asks only the database and the broker, and `deep` reads every stored file."""
-        from trtfarm.client import doctor
+        from trtfarm.local import doctor
 
         return doctor.run(self._settings, lambda: self._backend, deep=deep, quick=quick)
 
     def db_upgrade(self) -> Upgrade:
         """Bring the database's schema up to this release's."""
-        from trtfarm.db import versions
-        from trtfarm.db.database import Database
-        from trtfarm.db.rollouts import advancing
+        from trtfarm.service import fleet
 
         self._refuse_server("db upgrade")
-        database = Database(self._settings.database)
-        try:
-            before, after = versions.upgrade(database)
-            advancing.advance(database)
-        finally:
-            database.close()
-        return Upgrade(before=before, after=after)
+        return fleet.upgrade_database(self._settings)
 
     def _upload(
         self,
@@ -268,10 +261,10 @@ class Farm(RolloutVerbs, TokenVerbs, Connected):
         return Submission(models=models, idempotency_key=key or uuid.uuid4().hex)
 
     def _whole(self, ref: str) -> Status:
-        return waiting.everything(self._backend, JobQuery(ref=ref))
+        return waiting.everything(self._backend, ListJobs(ref=ref))
 
-    def _changed(self, ref: str, job_ids: list[str]) -> Status:
-        status, changed = self._whole(ref), set(job_ids)
+    def _changed(self, ref: str, done: Changed) -> Status:
+        status, changed = self._whole(ref), set(done.jobs)
         return status.model_copy(update={"jobs": [job for job in status.jobs if job.id in changed]})
 
 
@@ -286,3 +279,7 @@ def _state(text: str) -> State:
         return State(text.strip().lower())
     except ValueError:
         raise InputError(f"--state: {text!r} is not one of {', '.join(State)}") from None
+
+
+def _is_job(ref: str) -> bool:
+    return ids.parse_batch_or_job(ref)[0] == "job"

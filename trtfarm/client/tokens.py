@@ -2,11 +2,20 @@
 
 from collections.abc import Sequence
 
-from trtfarm.client.backend import Connected
-from trtfarm.client.requests import check_glob
-from trtfarm.client.wire import NewToken, Token, TokenRequest, Tokens, check_token_name
+from trtfarm.api.tokens import (
+    CreateToken,
+    ListTokens,
+    NewToken,
+    RevokeToken,
+    Token,
+    TokenRequest,
+    Tokens,
+    check_token_name,
+)
+from trtfarm.client.base import Connected
+from trtfarm.core.errors import InputError
+from trtfarm.core.names import check_glob
 from trtfarm.core.roles import Role
-from trtfarm.options import InputError
 
 
 class TokenVerbs(Connected):
@@ -18,11 +27,11 @@ class TokenVerbs(Connected):
             raise InputError(f"--role: {role!r} is not one of {', '.join(Role)}")
         globs = tuple(map(check_glob, [names] if isinstance(names, str) else names))
         request = TokenRequest(name=check_token_name(name), role=Role(role.strip().lower()), names=globs)
-        return self._backend.create_token(request)
+        return self._ask(CreateToken(body=request))
 
     def token_list(self) -> Tokens:
-        return self._backend.tokens()
+        return Tokens(tokens=[token.with_full_role() for token in self._ask(ListTokens()).tokens])
 
     def token_revoke(self, name: str) -> Token:
         """Close the server to a token, and to each browser that signed in with it, at once."""
-        return self._backend.revoke_token(check_token_name(name))
+        return self._ask(RevokeToken(name=check_token_name(name))).with_full_role()

@@ -10,6 +10,10 @@ def mask(text: str) -> str:
     return _PASSWORDS.sub(lambda match: f"{match[1] or match[2]}***", text)
 
 
+class InputError(ValueError):
+    """The command is wrong as it was given, and nothing has been done."""
+
+
 class FarmError(Exception):
     """The command or the set-up is wrong."""
 

@@ -38,6 +38,10 @@ class Caller:
         except (KeyError, OSError):  # A container may run as a user that has no name.
             return cls(socket.gethostname(), Role.ADMIN)
 
+    def require(self, role: Role) -> None:
+        if not self.role.holds(role):
+            raise Denied(f"this needs the role {role}, and the token {self.name} has {self.role}")
+
     def require_names(self, names: Iterable[str]) -> None:
         if self.names and (foreign := [name for name in names if not matches(name, *self.names)]):
             raise self._denied(repr(foreign[0]))

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from trtfarm.core import quantities
 from trtfarm.core.errors import FarmError
-from trtfarm.options import unknown_key
+from trtfarm.core.text import unknown_key
 
 FILE_NAME = "trtfarm.toml"
 

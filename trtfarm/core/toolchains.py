@@ -1,13 +1,14 @@
 """Which TensorRT is installed, found without loading it."""
 
 import os
+import re
 from collections.abc import Iterable
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from platform import machine
 
-from trtfarm.core.errors import Conflict, NotFound
+from trtfarm.core.errors import Conflict, InputError, NotFound
 
 MODULES = {"rtx": "tensorrt_rtx", "datacenter": "tensorrt"}
 
@@ -60,3 +61,15 @@ def select_toolchain(prefix: str, known: Iterable[str]) -> str:
     if not found:
         raise NotFound(f"no toolchain matches {prefix!r}. The known ones are: {', '.join(every) or 'none yet'}")
     return found[0]
+
+
+def parse_gpu_archs(value: object) -> tuple[str, ...]:
+    """Architectures as `sm86`, from that or from `sm_86`, `86` and `8.6`."""
+    items = value if isinstance(value, list | tuple) else [value]
+    archs = []
+    for text in (part.strip().lower() for item in items for part in str(item).split(",")):
+        match = re.fullmatch(r"(?:sm_?)?([1-9][0-9]?)\.?([0-9])", text)
+        if not match and text != "portable":
+            raise InputError(f"{text!r} is not a GPU architecture such as sm86, or portable")
+        archs.append(f"sm{match[1]}{match[2]}" if match else text)
+    return tuple(dict.fromkeys(archs))

@@ -1,24 +1,23 @@
 """How a model is to be built: the options, read from what users type and stored in one canonical form."""
 
-import difflib
-import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from itertools import zip_longest
 from typing import Any, Literal, Self
 
 from trtfarm.core import quantities
+from trtfarm.core.errors import InputError
+from trtfarm.core.text import unknown_key
+from trtfarm.options.declaring import FILE, NUMBER, SIZE, SWITCH, TIME, Option, Value, choice, level, option, texts
 from trtfarm.options.profiles import Profile, ShapeRange, make_profile, parse_shapes
 
-SHAPE_FLAGS = ("min_shapes", "opt_shapes", "max_shapes", "shapes")
-FILE_OPTIONS = ("verify_inputs", "verify_outputs")
-VERIFY_OPTIONS = (*FILE_OPTIONS, "verify_rtol", "verify_atol")
-# These decide whether an engine is accepted, and never what is in it.
-_NOT_IN_KEY = frozenset({"verify", *VERIFY_OPTIONS, "timeout"})
-
-
-class InputError(ValueError):
-    """The command is wrong as it was given, and nothing has been done."""
+SHAPE_FLAGS = {
+    "min_shapes": "The smallest input shapes. Give all three flags once for each optimization profile.",
+    "opt_shapes": "The input shapes to optimize for.",
+    "max_shapes": "The largest input shapes.",
+    "shapes": "Fixed input shapes, as in trtexec: a:1x3x8x8,b:1x8 or *:1x128.",
+}
+VERIFY_OPTIONS = ("verify_inputs", "verify_outputs", "verify_rtol", "verify_atol")
 
 
 class OptionError(InputError):
@@ -29,26 +28,45 @@ class OptionError(InputError):
         super().__init__("\n".join(f"--{key.replace('_', '-')}: {message}" for key, message in self.problems))
 
 
+def _plugins(value: object) -> tuple[str, ...]:
+    names = quantities.parse_texts(value)
+    if any("/" in name or "\\" in name for name in names):
+        raise ValueError("name a plugin library by its file name, as in libwarp.so: only a worker is given its path")
+    return names
+
+
 @dataclass(frozen=True)
 class BuildOptions:
     """A default here never changes: stored options and build keys leave defaults out."""
 
-    precision: Literal["fp32", "fp16", "bf16"] | None = None  # None: as the model is typed
-    keep_fp32: tuple[str, ...] = ()  # globs of node names
-    profiles: tuple[Profile, ...] = ()
-    importer: Literal["auto", "builtin", "nvidia"] = "auto"
-    workspace: int | None = None  # bytes
-    optimization_level: int | None = None
-    tf32: bool = True
-    version_compatible: bool = False
-    hardware_compatibility: Literal["none", "ampere_plus", "same_compute_capability"] = "none"
-    plugins: tuple[str, ...] = ()  # file names of libraries that a worker must have loaded
-    timeout: float | None = None  # seconds
-    verify: bool = False
-    verify_inputs: str | None = None  # an .npz file: its path, or its digest once the farm has stored it
-    verify_outputs: str | None = None
-    verify_rtol: float | None = None
-    verify_atol: float | None = None
+    precision: Literal["fp32", "fp16", "bf16"] | None = option(
+        None, choice("fp32", "fp16", "bf16"), "Inputs and outputs keep their types. Default: as the model is typed."
+    )
+    keep_fp32: tuple[str, ...] = option((), texts("NODE_GLOB"), "Spare these nodes from a lower precision.")
+    profiles: tuple[Profile, ...] = ()  # Read from SHAPE_FLAGS.
+    importer: Literal["auto", "builtin", "nvidia"] = option(
+        "auto", choice("auto", "builtin", "nvidia"), "Default: auto, which tries NVIDIA's parser where ours has a gap."
+    )
+    workspace: int | None = option(None, SIZE, "The most scratch memory, such as 4GiB. A bare number is MiB.")
+    optimization_level: int | None = option(None, level(5), "How hard the builder searches.")
+    tf32: bool = option(True, SWITCH, "Allow TF32 arithmetic. Default: on.", negatable=True)
+    version_compatible: bool = option(False, SWITCH, "Let later TensorRT releases load the engine.")
+    hardware_compatibility: Literal["none", "ampere_plus", "same_compute_capability"] = option(
+        "none",
+        choice("none", "ampere_plus", "same_compute_capability", **{"ampere+": "ampere_plus"}),
+        "Let other GPUs load the engine. Default: none.",
+    )
+    plugins: tuple[str, ...] = option(
+        (), Value("NAME", _plugins, repeatable=True), "Plugin libraries that a worker must have loaded."
+    )
+    timeout: float | None = option(None, TIME, "Fail a build that takes longer. Default: 4h.", in_key=False)
+    verify: bool = option(
+        False, SWITCH, "Compare results with ONNX Runtime's. Default: off.", in_key=False, negatable=True
+    )
+    verify_inputs: str | None = option(None, FILE, "Verify on this .npz, not on seeded noise.", in_key=False)
+    verify_outputs: str | None = option(None, FILE, "Expect the outputs in this .npz.", in_key=False)
+    verify_rtol: float | None = option(None, NUMBER, "Relative tolerance. Default: by precision.", in_key=False)
+    verify_atol: float | None = option(None, NUMBER, "Absolute tolerance. Default: by precision.", in_key=False)
 
     @classmethod
     def parse(cls, **flags: object) -> Self:
@@ -98,7 +116,7 @@ class BuildOptions:
 
     def key(self) -> dict[str, Any]:
         """The part of `to_json` that shapes the engine, and so enters the build key."""
-        return {name: value for name, value in self.to_json().items() if name not in _NOT_IN_KEY}
+        return {name: value for name, value in self.to_json().items() if name == "profiles" or OPTIONS[name].in_key}
 
     def files(self) -> dict[str, str]:
         """The options that name a file, which must be stored with the recipe."""
@@ -128,12 +146,6 @@ def read_flags(
         except ValueError as error:
             problems.append((key, str(error)))
     return values, problems
-
-
-def unknown_key(key: str, known: Iterable[str]) -> str:
-    keys = sorted(known)
-    close = difflib.get_close_matches(key.lower(), keys, n=1)
-    return f"unknown key; did you mean {close[0]}?" if close else f"unknown key; the keys are {', '.join(keys)}"
 
 
 def _read_profiles(flags: Mapping[str, object], problems: list[tuple[str, str]]) -> tuple[Profile, ...]:
@@ -180,39 +192,9 @@ def _conflicts(values: Mapping[str, Any]) -> list[tuple[str, str]]:
     return problems
 
 
-def _choice(*choices: str, **aliases: str) -> Callable[[object], str]:
-    spellings = {choice.replace("_", ""): choice for choice in choices} | aliases
-    return lambda value: quantities.parse_choice(value, spellings)
+OPTIONS: dict[str, Option] = {field.name: field.metadata[Option] for field in fields(BuildOptions) if field.metadata}
+FILE_OPTIONS = tuple(name for name, declared in OPTIONS.items() if declared.value.read is FILE.read)
+FLAGS = (*OPTIONS, *SHAPE_FLAGS, "profiles")
+_READERS = {name: declared.value.read for name, declared in OPTIONS.items()}
 
-
-def _file(value: object) -> str:
-    return quantities.parse_text(os.fspath(value) if isinstance(value, os.PathLike) else value)
-
-
-def _plugins(value: object) -> tuple[str, ...]:
-    names = quantities.parse_texts(value)
-    if any("/" in name or "\\" in name for name in names):
-        raise ValueError("name a plugin library by its file name, as in libwarp.so: only a worker is given its path")
-    return names
-
-
-_READERS: dict[str, Callable[[object], object]] = {
-    "precision": _choice("fp32", "fp16", "bf16"),
-    "keep_fp32": quantities.parse_texts,
-    "importer": _choice("auto", "builtin", "nvidia"),
-    "workspace": quantities.parse_size,
-    "optimization_level": lambda value: quantities.parse_level(value, 5),
-    "tf32": quantities.parse_switch,
-    "version_compatible": quantities.parse_switch,
-    "hardware_compatibility": _choice("none", "ampere_plus", "same_compute_capability", **{"ampere+": "ampere_plus"}),
-    "plugins": _plugins,
-    "timeout": quantities.parse_duration,
-    "verify": quantities.parse_switch,
-    "verify_inputs": _file,
-    "verify_outputs": _file,
-    "verify_rtol": quantities.parse_number,
-    "verify_atol": quantities.parse_number,
-}
-FLAGS = (*_READERS, *SHAPE_FLAGS, "profiles")
-
-__all__ = ["BuildOptions", "InputError", "OptionError", "Profile", "ShapeRange"]
+__all__ = ["BuildOptions", "OptionError", "Profile", "ShapeRange"]

@@ -1,21 +1,17 @@
 """Who is asking, and what they may do."""
 
 import hmac
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import Depends, Form, Request, Security
 from fastapi.security import HTTPBearer, SecurityScopes
 
-from trtfarm.client.direct import Direct
-from trtfarm.client.wire import API
+from trtfarm.api.base import API
 from trtfarm.core import digests
-from trtfarm.core.errors import Unavailable
 from trtfarm.core.roles import Caller, Role
-from trtfarm.db import tokens
-from trtfarm.db.database import Database
 from trtfarm.server.problems import Problem
+from trtfarm.service import Service, tokens
 
 COOKIE = "trtfarm_session"
 
@@ -30,29 +26,22 @@ class Visitor(Caller):
         return digests.of_json(["csrf", self.session]).partition(":")[2] if self.session else ""
 
 
-def identify(database: Database, request: Request) -> Visitor | None:
+def identify(farm: Service, request: Request) -> Visitor | None:
     """A token counts everywhere. A cookie, which browsers send unasked, does not count in the API."""
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     session = None
     if scheme.lower() == "bearer":
-        with database.read() as conn:
-            holder = tokens.holder_of_token(conn, secret.strip())
+        caller = tokens.identify(farm, secret.strip(), is_session=False)
     elif (session := request.cookies.get(COOKIE)) and not request.scope["path"].startswith(API):
-        with database.read() as conn:
-            holder = tokens.holder_of_session(conn, session)
+        caller = tokens.identify(farm, session, is_session=True)
     else:
         return None
-    if holder is None:
-        return None
-    if holder.unnoted:
-        with suppress(Unavailable), database.write() as conn:  # A full disk must not stop anyone from reading.
-            tokens.note_use(conn, holder.id)
-    return Visitor(holder.name, Role(holder.role), tuple(holder.names or ()), session)
+    return Visitor(caller.name, caller.role, caller.names, session) if caller else None
 
 
-async def _direct(request: Request) -> Direct:
-    direct: Direct = request.app.state.direct
-    return direct
+async def _farm(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service.on_behalf_of(request.state.caller or Caller("nobody", Role.READ))
 
 
 async def _caller(request: Request) -> Visitor:
@@ -60,17 +49,16 @@ async def _caller(request: Request) -> Visitor:
     return caller
 
 
-Farm = Annotated[Direct, Depends(_direct)]
+Farm = Annotated[Service, Depends(_farm)]
 Who = Annotated[Visitor, Depends(_caller)]
 
-# The gate has read the header by the time that this does. It is here to put the scheme into the OpenAPI document.
+# The middleware has read the header by the time that this does. It is here to put the scheme into the OpenAPI document.
 _bearer = HTTPBearer(scheme_name="token", description="From `trtfarm token create`.", auto_error=False)
 
 
 async def _check_role(wanted: SecurityScopes, caller: Who, _: Annotated[object, Depends(_bearer)]) -> None:
-    for role in map(Role, wanted.scopes):
-        if not caller.role.holds(role):
-            raise Problem("forbidden", f"this needs the role {role}, and the token {caller.name} has {caller.role}")
+    """The service checks it too. Here the refusal comes before any complaint about the arguments."""
+    caller.require(Role(wanted.scopes[0]))
 
 
 async def _check_form(caller: Who, csrf: Annotated[str, Form()] = "") -> None:
@@ -78,8 +66,9 @@ async def _check_form(caller: Who, csrf: Annotated[str, Form()] = "") -> None:
         raise Problem("forbidden", "this form is not one of this session's. Load its page again")
 
 
-READ: list[Any] = [Security(_check_role, scopes=[Role.READ.value])]
-SUBMIT: list[Any] = [Security(_check_role, scopes=[Role.SUBMIT.value])]
-RELEASE: list[Any] = [Security(_check_role, scopes=[Role.RELEASE.value])]
-ADMIN: list[Any] = [Security(_check_role, scopes=[Role.ADMIN.value])]
+def needs(role: Role) -> list[Any]:
+    return [Security(_check_role, scopes=[role.value])]
+
+
+READ, SUBMIT, ADMIN = needs(Role.READ), needs(Role.SUBMIT), needs(Role.ADMIN)
 OWN_FORM: list[Any] = [Depends(_check_form)]

@@ -8,23 +8,26 @@ from contextlib import closing, suppress
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from trtfarm import __version__
-from trtfarm.client.direct import Direct
+from trtfarm.api.tokens import ListTokens
 from trtfarm.core.errors import FarmError
-from trtfarm.db import overview
-from trtfarm.server import api, metrics, problems
-from trtfarm.server.access import Farm
+from trtfarm.server import problems, routes, streams
+from trtfarm.server.access import READ, Farm
 from trtfarm.server.dashboard import pages, rollouts, signin
-from trtfarm.server.gate import Gate
+from trtfarm.server.middleware import AuthenticationAndLimits
+from trtfarm.service import Service, fleet
+from trtfarm.service.metrics import registry
 
 _SHUTDOWN_SECONDS = 10
 _KEEP_ALIVE_SECONDS = 75  # Longer than clients and proxies keep a connection, so that they are the ones to close it.
 
 log = logging.getLogger("trtfarm.server")
+operations = routes.router(prefix="")
 
 
-def create_app(direct: Direct) -> FastAPI:
+def create_app(service: Service) -> FastAPI:
     # FastAPI hides this warning of pydantic's as it builds a route. Our models are built later, at their first use.
     warnings.filterwarnings("ignore", "The 'alias' attribute with value")
     app = FastAPI(
@@ -35,28 +38,39 @@ def create_app(direct: Direct) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.direct = direct
-    app.state.metrics = metrics.registry(direct.database)
-    app.add_middleware(Gate, direct=direct)
+    app.state.service = service
+    app.state.metrics = registry(service.database)
+    app.add_middleware(AuthenticationAndLimits, service=service)
     for kind in problems.EXPECTED:
         app.add_exception_handler(kind, _answer_error)
-    app.get("/healthz", tags=["operations"])(health)
-    for router in (*api.ROUTERS, metrics.routes, signin.router, pages.router, rollouts.router):
+    for router in (routes.verb_routes(), streams.routes, operations, signin.router, pages.router, rollouts.router):
         app.include_router(router)
     return app
 
 
+@operations.get("/healthz", tags=["operations"])
 def health(farm: Farm) -> dict[str, str]:
     """Whether the server can reach its database. It needs no token."""
-    with farm.database.read() as conn:
-        overview.clock(conn)
+    fleet.reach_database(farm)
     return {"status": "ok"}
 
 
-def serve(direct: Direct, host: str, port: int) -> None:
+@operations.get(
+    "/metrics",
+    tags=["operations"],
+    dependencies=READ,
+    response_class=Response,
+    responses={200: {"content": {"text/plain": {}}}},
+)
+def metrics(request: Request) -> Response:
+    """Metrics, in the text format of Prometheus."""
+    return Response(generate_latest(request.app.state.metrics), media_type=CONTENT_TYPE_LATEST)
+
+
+def serve(service: Service, host: str, port: int) -> None:
     """Answer requests until SIGTERM or SIGINT."""
     config = uvicorn.Config(
-        create_app(direct),
+        create_app(service),
         log_config=None,
         access_log=False,
         server_header=False,
@@ -67,7 +81,7 @@ def serve(direct: Direct, host: str, port: int) -> None:
     gc.freeze()  # Or else a large answer would pay for sweeps of everything that has been imported.
     with closing(_listen(host, port)) as listener, suppress(KeyboardInterrupt):
         log.info("The server is ready at http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
-        if not any(token.revoked_at is None for token in direct.tokens().tokens):
+        if not any(token.revoked_at is None for token in service.ask(ListTokens()).tokens):
             log.warning("No token can open it yet. Make one with `trtfarm token create NAME --role admin`")
         uvicorn.Server(config).run([listener])
 

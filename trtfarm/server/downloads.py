@@ -7,13 +7,9 @@ from urllib.parse import quote
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
-from sqlalchemy import select
 
-from trtfarm.core.errors import NotFound
-from trtfarm.db import blobs
-from trtfarm.db.database import Database
-from trtfarm.db.schema.blobs import blobs as stored
 from trtfarm.server.problems import Problem
+from trtfarm.service import Service, files
 
 OCTETS = "application/octet-stream"
 RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -23,12 +19,9 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def send(request: Request, database: Database, digest: str, name: str | None = None) -> Response:
+def send(request: Request, farm: Service, digest: str, name: str | None = None) -> Response:
     """With the `name` of its model, a browser saves the file as NAME.plan."""
-    with database.read() as conn:
-        size = conn.scalar(select(stored.c.bytes).where(stored.c.digest == digest))
-    if size is None:
-        raise NotFound(f"the farm holds nothing with the digest {digest}")
+    size = files.size(farm, digest)
     etag = f'"{digest}"'
     headers = {"ETag": etag, "Accept-Ranges": "bytes", "Cache-Control": "private, no-cache, no-transform"}
     if name:
@@ -45,7 +38,7 @@ def send(request: Request, database: Database, digest: str, name: str | None = N
         return Response(None, 206 if part else 200, headers, OCTETS)
     # The first chunk is read now, while damage can still be told as an error. A client whose download breaks off
     # at a later one asks for the rest, and is told then.
-    chunks = blobs.read(database, digest, start, stop)
+    chunks = farm.read_blob(digest, start, stop)
     return StreamingResponse(chain([next(chunks, b"")], chunks), 206 if part else 200, headers, OCTETS)
 
 

@@ -9,9 +9,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from trtfarm.client.wire import API, ERRORS
-from trtfarm.core.errors import FarmError, Unavailable
-from trtfarm.options import InputError
+from trtfarm.api.base import API
+from trtfarm.api.errors import ERRORS
+from trtfarm.core.errors import FarmError, InputError, Unavailable
 
 _SHOWN = 20
 

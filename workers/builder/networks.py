@@ -11,6 +11,7 @@ from typing import Any, Literal
 import onnx
 
 from trtfarm.core.diagnostics import GAPS, Code, Diagnostic, verdict
+from trtfarm.core.engine_facts import Shape
 from trtfarm.importer import import_model
 from trtfarm.importer.external import TEXT_SUFFIXES
 from trtfarm.importer.loading import load_model
@@ -19,7 +20,7 @@ from trtfarm.importer.schemas import op_name
 from trtfarm.importer.tensorrt import IS_RTX, trt, without_locations
 from trtfarm.options import BuildOptions
 from trtfarm.workers.builder import compatibility, shapes, support
-from trtfarm.workers.builder.protocol import BuildRequest, Shape
+from trtfarm.workers.builder.protocol import BuildRequest
 
 Blame = Callable[[str], tuple[str, str] | None]
 

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Literal
 
 from trtfarm.core.diagnostics import Code, Diagnostic
+from trtfarm.core.engine_facts import TensorSpec, Verification
 from trtfarm.options import BuildOptions
 
 PORTABLE = "portable"
-
-Shape = tuple[int, ...]
 
 
 class Outcome(StrEnum):
@@ -43,39 +42,6 @@ class BuildRequest:
 
 
 @dataclass(frozen=True)
-class Range:
-    """What one optimization profile allows an input: its shapes or, for a shape tensor, its values."""
-
-    min: Shape
-    opt: Shape
-    max: Shape
-
-
-@dataclass(frozen=True)
-class TensorSpec:
-    """An engine's input or output. `type` is NumPy's name for it, and -1 is a dynamic dimension."""
-
-    name: str
-    type: str
-    shape: Shape
-    profiles: tuple[Range, ...] = ()
-    is_shape_tensor: bool = False
-
-
-@dataclass(frozen=True)
-class Verification:
-    """What the engine (`gpu`) or its network (`cpu`) was compared with, or else why nothing was."""
-
-    verified: Literal["gpu", "cpu", "no"] = "no"
-    reason: str | None = None
-    reference: Literal["onnxruntime", "stored"] | None = None
-    max_abs_error: float | None = None
-    max_rel_error: float | None = None
-    latency_ms: float | None = None
-    gpu: str | None = None
-
-
-@dataclass(frozen=True)
 class BuildResult:
     """The engine file exists, whole, if and only if the outcome is `succeeded`."""
 
@@ -89,7 +55,7 @@ class BuildResult:
     inputs: tuple[TensorSpec, ...] = ()
     outputs: tuple[TensorSpec, ...] = ()
     engine_bytes: int = 0
-    verification: Verification = Verification()
+    verification: Verification = field(default_factory=Verification)
     build_seconds: float = 0.0
     peak_memory: int = 0
 

@@ -12,8 +12,8 @@ import onnx_ir as ir
 from numpy.typing import NDArray
 
 from trtfarm.core.diagnostics import Code, ModelError
+from trtfarm.core.engine_facts import Shape, TensorSpec
 from trtfarm.options.profiles import format_shape
-from trtfarm.workers.builder.protocol import Shape, TensorSpec
 
 Arrays = dict[str, NDArray[Any]]
 

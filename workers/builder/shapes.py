@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from trtfarm.core.diagnostics import Code, Diagnostic
+from trtfarm.core.engine_facts import Range, Shape, TensorSpec
 from trtfarm.importer.tensorrt import numpy_type
 from trtfarm.options.profiles import Profile, ShapeRange, format_shape
-from trtfarm.workers.builder.protocol import Range, Shape, TensorSpec
 
 Declared = Mapping[str, Shape | None]
 KINDS = ("min", "opt", "max")

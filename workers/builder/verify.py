@@ -11,6 +11,7 @@ import onnx
 import onnxruntime
 
 from trtfarm.core.diagnostics import Code, Diagnostic, ModelError
+from trtfarm.core.engine_facts import TensorSpec, Verification
 from trtfarm.importer.evaluator import EvaluationError, evaluate
 from trtfarm.importer.loading import load_model
 from trtfarm.importer.runtime.cuda import CudaError
@@ -19,7 +20,7 @@ from trtfarm.importer.tensorrt import IS_RTX, trt
 from trtfarm.workers.builder import compatibility, samples, shapes
 from trtfarm.workers.builder.comparison import Difference, arithmetic, compare
 from trtfarm.workers.builder.networks import Imported, text_model, types_in
-from trtfarm.workers.builder.protocol import PORTABLE, BuildRequest, TensorSpec, Verification
+from trtfarm.workers.builder.protocol import PORTABLE, BuildRequest
 from trtfarm.workers.builder.samples import Arrays, Sample
 
 _STORE_OUTPUTS = "Give the recipe verify_inputs and verify_outputs."

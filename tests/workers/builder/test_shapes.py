@@ -1,7 +1,7 @@
 import pytest
 
 from tests.workers.builder.models import BATCHES, DYNAMIC, EXPAND, RELU, TEXT_SHAPES, codes, text_model
-from trtfarm.workers.builder.protocol import Range, TensorSpec
+from trtfarm.core.engine_facts import Range, TensorSpec
 
 importers = pytest.mark.parametrize("importer", ["builtin", "nvidia"])
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from trtfarm.db.overview import Step
+from trtfarm.service.fleet import Step
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,28 @@
 """The pages about rollouts, and about one name's revisions."""
 
 from collections import defaultdict
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from trtfarm.client.requests import MAX_LIMIT
-from trtfarm.client.rollout_types import Change, Rollout, Switch
+from trtfarm.api.base import Verb
+from trtfarm.api.fields import MAX_LIMIT, Cursor, Name
+from trtfarm.api.names import GetHistory
+from trtfarm.api.rollouts import (
+    AbortRollout,
+    Change,
+    ContinueRollout,
+    GetRollout,
+    ListRollouts,
+    Promote,
+    Rollback,
+    Rollout,
+    Switch,
+)
 from trtfarm.core.diagnostics import grouped
 from trtfarm.core.states import RolloutVerdict
-from trtfarm.server.access import ADMIN, OWN_FORM, Farm, Who
-from trtfarm.server.api.common import Cursor
-from trtfarm.server.api.rollouts import Name
+from trtfarm.server.access import ADMIN, OWN_FORM, Farm
 from trtfarm.server.dashboard.rendering import render
 
 router = APIRouter(include_in_schema=False)
@@ -22,26 +32,28 @@ Action = Literal["continue", "abort", "promote", "force-promote", "rollback"]
 
 @router.get("/rollouts")
 def rollouts_page(request: Request, farm: Farm, cursor: Cursor = None) -> Response:
-    return render(request, "rollouts.html", page=farm.rollouts(limit=10, cursor=cursor))
+    return render(request, "rollouts.html", page=farm.ask(ListRollouts(limit=10, cursor=cursor)))
 
 
 @router.get("/rollouts/{ref}")
 def rollout_page(
     request: Request, farm: Farm, ref: str, limit: Annotated[int, Query(ge=1, le=MAX_LIMIT)] = 100
 ) -> Response:
-    rollout = farm.rollout(ref, limit=limit)
+    rollout = farm.ask(GetRollout(rollout=ref, limit=limit))
     more = min(limit * 5, MAX_LIMIT)
     return render(request, "rollout.html", rollout=rollout, causes=_regressions(rollout), grouped=grouped, more=more)
 
 
 @router.post("/rollouts/{ref}/{action}", dependencies=ADMIN + OWN_FORM)
-def change_rollout(request: Request, farm: Farm, caller: Who, ref: str, action: Action) -> Response:
-    rollout: Rollout
-    if action in ("promote", "force-promote"):
-        rollout = farm.promote(ref, force=action == "force-promote", by=caller)
-    else:
-        step = {"continue": farm.continue_rollout, "abort": farm.abort_rollout, "rollback": farm.rollback}[action]
-        rollout = step(ref, by=caller)
+def change_rollout(request: Request, farm: Farm, ref: str, action: Action) -> Response:
+    steps: dict[Action, Verb[Any]] = {
+        "continue": ContinueRollout(rollout=ref),
+        "abort": AbortRollout(rollout=ref),
+        "promote": Promote(rollout=ref),
+        "force-promote": Promote(rollout=ref, force=True),
+        "rollback": Rollback(rollout=ref),
+    }
+    rollout = farm.ask(steps[action])
     if isinstance(rollout, Switch) and (rollout.without_engine or rollout.newer):
         return render(request, "switched.html", rollout=rollout)
     return RedirectResponse(f"/rollouts/{rollout.rollout}", 303)
@@ -49,7 +61,7 @@ def change_rollout(request: Request, farm: Farm, caller: Who, ref: str, action: 
 
 @router.get("/engines/history")
 def history_page(request: Request, farm: Farm, name: Name) -> Response:
-    return render(request, "history.html", history=farm.history(name))
+    return render(request, "history.html", history=farm.ask(GetHistory(name=name)))
 
 
 def _regressions(rollout: Rollout) -> list[tuple[str | None, list[tuple[str, Change]]]]:

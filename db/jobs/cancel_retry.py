@@ -1,0 +1,50 @@
+"""What people do to jobs: cancel them, try them again, and let withheld ones go."""
+
+from sqlalchemy import ColumnElement, Connection, delete, update
+
+from trtfarm.core.states import IN_FLIGHT, State
+from trtfarm.db import events
+from trtfarm.db.jobs import leases, settle
+from trtfarm.db.schema.jobs import QUEUED, diagnostics, jobs
+from trtfarm.db.sql import now, pieces
+
+
+def cancel(conn: Connection, actor: str, *which: ColumnElement[bool]) -> list[int]:
+    """Cancel those of these jobs that have not ended. A worker that is building one notices within a second."""
+    cancelled = conn.execute(
+        update(jobs)
+        .where(jobs.c.state.in_(IN_FLIGHT), *which)
+        .values(state=State.CANCELLED, failure=None, error=None, lease_until=None, phase=None, finished_at=now())
+        .returning(jobs.c.id, jobs.c.attempt)
+    ).all()
+    for job_id, attempt in cancelled:
+        if attempt:
+            leases.end_attempt(conn, leases.Lease(job_id, attempt), "cancelled")
+    job_ids = [row.id for row in cancelled]
+    events.append(conn, events.of_jobs(conn, job_ids, actor))
+    return job_ids
+
+
+def retry(conn: Connection, actor: str, *which: ColumnElement[bool]) -> list[int]:
+    """Queue again those of these jobs that ended with no engine, each with a fresh allowance of attempts."""
+    ended = jobs.c.state.in_((State.FAILED, State.UNSUPPORTED, State.CANCELLED))
+    fresh = dict.fromkeys(("failure", "error", "published_at", "finished_at")) | {"state": State.QUEUED}
+    queued = list(
+        conn.scalars(
+            update(jobs)
+            .where(ended, jobs.c.recipe_id.is_not(None), *which)
+            .values(crashes=0, losses=0, unchecked=0, not_before=0, **fresh)
+            .returning(jobs.c.id)
+        )
+    )
+    events.append(conn, events.of_jobs(conn, queued, actor))
+    for piece in pieces(queued):
+        conn.execute(delete(diagnostics).where(diagnostics.c.job_id.in_(piece)))
+        settle.answer_from_store(conn, jobs.c.id.in_(piece))
+    return queued
+
+
+def withhold(conn: Connection, withheld: bool, *which: ColumnElement[bool]) -> int:
+    """Keep these queued jobs from workers, or let them go. Gives how many changed."""
+    changed = update(jobs).where(QUEUED, jobs.c.withheld != withheld, *which)
+    return conn.execute(changed.values(withheld=withheld, published_at=None)).rowcount

@@ -1,0 +1,167 @@
+"""Putting jobs in the queue."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import count
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, func, select, update
+
+from trtfarm.core import digests
+from trtfarm.core.diagnostics import Diagnostic
+from trtfarm.core.errors import Conflict, FarmError
+from trtfarm.core.states import Failure, State
+from trtfarm.db import events
+from trtfarm.db.jobs import dispatch, settle
+from trtfarm.db.recipes import verify_options
+from trtfarm.db.schema.jobs import QUEUED, batches, diagnostics, jobs
+from trtfarm.db.schema.recipes import recipes
+from trtfarm.db.sql import AnyRow, now, pieces, upsert
+from trtfarm.db.targets import Fleet, Target
+
+DEFAULT_PRIORITY = 5
+
+
+@dataclass(frozen=True)
+class NewJob:
+    """One recipe for one target. With no `target`, it waits for a worker that offers what is `wanted_*`."""
+
+    name: str
+    recipe_id: int
+    recipe_digest: str
+    options: Mapping[str, Any]
+    target: Target | None = None
+    wanted_toolchain: str | None = None
+    wanted_arch: str | None = None
+    wanted_platform: str | None = None
+    priority: int = DEFAULT_PRIORITY
+    force: bool = False
+    demands_verified: bool = True  # Whether a stored engine must have been verified as `options` say.
+    withheld: bool = False
+    rollout_id: int | None = None
+
+
+def open_batch(
+    conn: Connection, submitted_by: str | None = None, key: str | None = None, request_digest: str | None = None
+) -> tuple[int, bool]:
+    """A batch's id, and whether it is new. The same request under the same idempotency key gives the first batch."""
+    if conn.dialect.name == "postgresql":  # Preparing the rows of a very large batch leaves the connection idle.
+        conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '10min'")
+    insert = upsert(conn, batches).values(submitted_by=submitted_by, idempotency_key=key, request_digest=request_digest)
+    if (batch_id := conn.scalar(insert.on_conflict_do_nothing().returning(batches.c.id))) is not None:
+        return batch_id, True
+    first = conn.execute(select(batches).where(batches.c.idempotency_key == key)).one()
+    if first.request_digest != request_digest:
+        raise Conflict(f"the idempotency key {key!r} was used for another submission, batch-{first.id}")
+    return first.id, False
+
+
+def add_jobs(conn: Connection, batch_id: int, new: Sequence[NewJob]) -> None:
+    """Queue jobs in the order given, and answer at once those whose key has been built."""
+    if not new:
+        return
+    turns = _Turns(conn, batch_id)
+    rows = []
+    for job in new:
+        # A higher priority goes first, and every ordinary job goes before any rollout's.
+        lane = 9 - job.priority + (0 if job.rollout_id is None else 10)
+        place = _placement(job.target, job.recipe_digest)
+        rows.append(
+            {name: getattr(job, name) for name in _COPIED}
+            | place
+            | {
+                "batch_id": batch_id,
+                "verify_key": verify_key(job.options) if job.demands_verified else None,
+                "state": State.QUEUED,
+                "lane": lane,
+                "turn": turns.take(place["queue"], lane),
+            }
+        )
+    conn.execute(jobs.insert(), rows)
+    settle.answer_from_store(conn, jobs.c.batch_id == batch_id)
+
+
+def add_rejected(conn: Connection, batch_id: int, name: str, problem: Diagnostic) -> None:
+    """A failed job for a model whose files could not be stored."""
+    insert = jobs.insert().values(
+        batch_id=batch_id,
+        name=name,
+        options={},
+        priority=DEFAULT_PRIORITY,
+        lane=0,
+        turn=0,
+        state=State.FAILED,
+        failure=Failure.MODEL,
+        error=problem.message,
+        finished_at=now(),
+    )
+    job_id = conn.execute(insert.returning(jobs.c.id)).scalar_one()
+    conn.execute(diagnostics.insert().values(job_id=job_id, number=0, **asdict(problem)))
+    events.append(conn, events.of_jobs(conn, [job_id]))
+
+
+def waiting_mark(conn: Connection) -> tuple[int, int] | None:
+    """It changes when the set of jobs with no target does, and is None while there are none."""
+    jobs_waiting, newest = conn.execute(
+        select(func.count(), func.max(jobs.c.id)).where(QUEUED, jobs.c.build_key.is_(None))
+    ).one()
+    return (jobs_waiting, newest) if jobs_waiting else None
+
+
+def place_waiting(conn: Connection) -> None:
+    """Give a target to each job that has none, if a worker has offered one that fits by now.
+
+    It waits for another worker that is doing the same, so that afterwards no job that fits is still without one.
+    """
+    query = select(jobs, recipes.c.digest).join_from(jobs, recipes).where(QUEUED, jobs.c.build_key.is_(None))
+    groups: dict[tuple[Any, ...], list[AnyRow]] = defaultdict(list)
+    for row in conn.execute(query.order_by(jobs.c.id).with_for_update(of=jobs, key_share=True)):
+        plugins = tuple(row.options.get("plugins", ()))
+        groups[row.batch_id, row.wanted_toolchain, row.wanted_arch, plugins, row.wanted_platform].append(row)
+    fleet = Fleet.load(conn)
+    for (batch_id, *wanted), rows in groups.items():
+        try:
+            target = fleet.choose(*wanted)
+        except FarmError as error:
+            failed = {"state": State.FAILED, "failure": Failure.TARGET, "error": str(error), "finished_at": now()}
+            for piece in pieces(row.id for row in rows):
+                conn.execute(update(jobs).where(jobs.c.id.in_(piece)).values(failed))
+                events.append(conn, events.of_jobs(conn, piece))
+            continue
+        if target is not None:
+            turns = _Turns(conn, batch_id)
+            conn.execute(
+                update(jobs).where(jobs.c.id == bindparam("job")),
+                [{"job": r.id, "turn": turns.take(target.queue, r.lane), **_placement(target, r.digest)} for r in rows],
+            )
+            settle.answer_from_store(conn, jobs.c.batch_id == batch_id)
+
+
+class _Turns:
+    """Numbers a batch's jobs on from the head of the line, so that they alternate with those of other batches."""
+
+    def __init__(self, conn: Connection, batch_id: int) -> None:
+        self._conn, self._batch_id = conn, batch_id
+        self._next: dict[tuple[str, int], Iterator[int]] = {}
+
+    def take(self, queue: str | None, lane: int) -> int:
+        if queue is None:
+            return 0
+        if (queue, lane) not in self._next:
+            mine = (jobs.c.batch_id == self._batch_id, QUEUED, jobs.c.lane == lane, jobs.c.queue == queue)
+            after_mine = self._conn.scalar(select(func.max(jobs.c.turn) + 1).where(*mine)) or 0
+            self._next[queue, lane] = count(max(after_mine, dispatch.head_turn(self._conn, queue, lane)))
+        return next(self._next[queue, lane])
+
+
+_COPIED = [name for name in NewJob.__dataclass_fields__ if name in jobs.c]
+
+
+def _placement(target: Target | None, recipe_digest: str) -> dict[str, Any]:
+    place = {name: target and getattr(target, name) for name in ("toolchain", "platform", "gpu_arch", "queue")}
+    return place | {"build_key": target and target.build_key(recipe_digest)}
+
+
+def verify_key(options: Mapping[str, Any]) -> str | None:
+    return digests.of_json(verify_options(options)) if options.get("verify") else None

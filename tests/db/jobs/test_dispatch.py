@@ -1,0 +1,115 @@
+import pytest
+from sqlalchemy import update
+
+from tests.db.ledger import NEW, OLD, QUEUE
+from trtfarm.client import Conflict, NoEngine, NotFound
+from trtfarm.db import fleet
+from trtfarm.db.jobs import cancel_retry, dispatch
+from trtfarm.db.schema.jobs import jobs
+
+
+def batch_of(ledger, prefix, count, **fields):
+    return ledger.batch(*(ledger.model(f"{prefix}{number}", **fields) for number in range(count)))
+
+
+def fill_window(ledger):
+    return ledger.do(dispatch.fill_window, QUEUE)
+
+
+def test_priority_comes_first_and_then_batches_take_turns(ledger):
+    ledger.worker()
+    large = batch_of(ledger, "large", 20)
+    for job in large[:5]:
+        ledger.build(job)
+    low, small, urgent = (
+        batch_of(ledger, "l", 1, priority=0),
+        batch_of(ledger, "s", 3),
+        batch_of(ledger, "u", 2, priority=9),
+    )
+    order = ledger.upcoming()
+    assert order[:8] == [*urgent, large[5], small[0], large[6], small[1], large[7], small[2]]
+    assert order[-1:] == low
+
+
+def test_the_window_is_twice_the_live_slots(ledger):
+    ledger.worker(slots=2)
+    gone = ledger.worker(slots=50)
+    ledger.do(fleet.heartbeat, gone, -1)
+    queued = batch_of(ledger, "m", 8)
+    assert fill_window(ledger) == queued[:4]
+    assert fill_window(ledger) == []
+    ledger.claim(queued[0])
+    assert fill_window(ledger) == [queued[4]]
+    ledger.do(dispatch.unpublish_stale, [QUEUE], 600)
+    assert fill_window(ledger) == []
+    ledger.do(dispatch.unpublish_stale, [QUEUE], -1)
+    assert fill_window(ledger) == queued[1:5]
+
+
+def test_a_withheld_job_is_neither_sent_nor_claimed(ledger):
+    ledger.worker()
+    job = ledger.submit("a")
+    ledger.execute(update(jobs).values(withheld=True))
+    assert (ledger.upcoming(), ledger.claim(job), ledger.do(dispatch.is_idle, [QUEUE])) == ([], None, True)
+    assert ledger.do(cancel_retry.withhold, False) == 1
+    assert (ledger.upcoming(), ledger.do(dispatch.is_idle, [QUEUE])) == ([job], False)
+
+
+def test_the_first_worker_sets_the_toolchain_and_a_newer_one_takes_nothing(ledger):
+    early, for_new = ledger.submit("a"), ledger.submit("b", toolchain="tensorrt-rtx-1.7")
+    ledger.worker(OLD)
+    assert (ledger.job(early).toolchain, ledger.job(for_new).waiting) == (OLD, "no live worker offers tensorrt-rtx-1.7")
+    ledger.worker(NEW)
+    assert (ledger.job(ledger.submit("c")).toolchain, ledger.job(for_new).toolchain) == (OLD, NEW)
+    with pytest.raises(Conflict, match=f"{OLD} or {NEW}"):
+        ledger.submit("d", toolchain="tensorrt-rtx-1")
+    with pytest.raises(NotFound, match=f"{OLD}, {NEW}"):
+        ledger.submit("d", toolchain="newest")
+
+    ledger.build(for_new)
+    with pytest.raises(NoEngine, match=f"current toolchain, {OLD}. It has: {NEW}"):
+        ledger.served("b")
+    assert ledger.served("b", toolchain="tensorrt-rtx-1.7")
+
+
+def test_several_architectures_need_a_choice(ledger):
+    early = ledger.submit("early")
+    ledger.worker(archs=("sm86", "sm89"))
+    assert (ledger.job(early).state, ledger.job(early).failure) == ("failed", "target")
+    with pytest.raises(Conflict, match="sm86, sm89"):
+        ledger.batch(ledger.model("named", gpu_archs=["sm86"]), ledger.model("unnamed"))
+    assert ledger.farm.status().counts == {"failed": 1}
+    assert ledger.job(ledger.submit("a", gpu_archs=["sm120"])).waiting == f"no live worker offers {NEW} for sm120"
+
+
+def test_each_platform_has_its_own_toolchain(ledger):
+    ledger.worker(NEW, ("sm90",))
+    ledger.worker(OLD, ("sm87",), "jetson")
+    server, jetson = ledger.batch(ledger.model("a", gpu_archs=["sm90", "sm87"]))
+    assert [(job.toolchain, job.platform) for job in map(ledger.job, (server, jetson))] == [
+        (NEW, "x86_64"),
+        (OLD, "jetson"),
+    ]
+
+
+def test_a_plugin_routes_the_job_and_enters_its_key(ledger):
+    ledger.worker()
+    needs = {"options": {"plugins": ["libwarp.so"]}}
+    job = ledger.submit("a", **needs)
+    assert ledger.job(job).waiting == f"no live worker offers {NEW} with libwarp.so"
+    first = ledger.worker(plugins=(("libwarp.so", "blake3:1"),))
+    assert (ledger.job(job).waiting, ledger.upcoming()) == (None, [])
+    ledger.build(job)
+    assert ledger.job(ledger.submit("a", **needs)).cached
+    ledger.do(fleet.heartbeat, first, -1)
+    ledger.worker(plugins=(("libwarp.so", "blake3:2"),))
+    assert not ledger.job(ledger.submit("a", **needs)).cached
+
+
+def test_timing_caches_written_side_by_side_are_all_kept(ledger):
+    base, left, right, merged = (ledger.store(name) for name in (b"base", b"left", b"right", b"merged"))
+    for parts, digest in (([], base), ([base], left), ([base], right)):
+        ledger.do(fleet.replace_timing_caches, "key", parts, digest)
+    assert sorted(ledger.do(fleet.timing_cache_parts, "key")) == sorted([left, right])
+    ledger.do(fleet.replace_timing_caches, "key", [left, right], merged)
+    assert ledger.do(fleet.timing_cache_parts, "key") == [merged]

@@ -1,0 +1,105 @@
+"""Submissions, and the batches of jobs that they make."""
+
+import posixpath
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from trtfarm.api.base import HEADER, Request, Result, Verb, route
+from trtfarm.api.fields import (
+    BatchId,
+    Cursor,
+    Digest,
+    Limit,
+    Word,
+)
+from trtfarm.core.diagnostics import Code, Diagnostic
+from trtfarm.core.names import check_name
+from trtfarm.core.roles import Role
+from trtfarm.core.states import State
+from trtfarm.core.toolchains import parse_gpu_archs
+from trtfarm.options import BuildOptions
+
+MAX_MODELS = 100_000
+
+
+def _below_folder(path: str) -> str:
+    if path != posixpath.normpath(path) or path.split("/")[0] in ("", ".", "..") or not path.isprintable():
+        raise ValueError(f"{path!r} is not a plain relative path")
+    return path
+
+
+FilePath = Annotated[str, StringConstraints(max_length=1000), AfterValidator(_below_folder)]
+
+
+class SubmittedModel(Request):
+    """A model whose files the farm holds or, with `problem`, one whose files could not be read."""
+
+    name: Annotated[str, AfterValidator(check_name)]
+    main_file: FilePath = "model.onnx"
+    files: dict[FilePath, Digest] = {}
+    options: Annotated[dict[str, Any], AfterValidator(lambda data: BuildOptions.from_json(data).to_json())] = {}
+    force: bool = False
+    hold: bool = False
+    # Left out when false, so that a request has the digest that it had before this field.
+    no_verify: bool = Field(default=False, exclude_if=lambda value: not value)
+    toolchain: Word | None = None
+    platform: Word | None = None
+    gpu_archs: Annotated[tuple[Word, ...], Field(max_length=64), AfterValidator(parse_gpu_archs)] = ()
+    priority: int | None = Field(default=None, ge=0, le=9)
+    problem: Diagnostic | None = None
+
+    @model_validator(mode="after")
+    def _has_main_file(self) -> Self:
+        if self.problem is None and self.main_file not in self.files:
+            raise ValueError("main_file must be one of files")
+        if self.problem is not None and self.problem.code not in list(Code):
+            raise ValueError("problem.code is not a diagnostic's code")
+        return self
+
+
+class Submission(Request):
+    models: list[SubmittedModel] = Field(min_length=1, max_length=MAX_MODELS)
+    idempotency_key: Word | None = None
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        if len({model.name for model in self.models}) < len(self.models):
+            raise ValueError("each model of a submission needs its own name")
+        return self
+
+
+class Batch(Result):
+    id: str
+    submitted_by: str | None
+    created_at: datetime
+    counts: dict[State, int]
+
+
+class Batches(Result):
+    batches: list[Batch]
+    next_cursor: str | None = None
+
+
+@route("POST /batches", Role.SUBMIT, 201)
+class CreateBatch(Verb[Batch]):
+    """Queue models whose files the farm holds. The same request under the same key gives the same batch."""
+
+    body: Submission
+    idempotency_key: Annotated[str | None, HEADER, Field(max_length=200, description="As in the body.")] = None
+
+
+@route("GET /batches", Role.READ)
+class ListBatches(Verb[Batches]):
+    """Batches, newest first."""
+
+    limit: Limit = 100
+    cursor: Cursor = None
+
+
+@route("GET /batches/{batch}", Role.READ)
+class GetBatch(Verb[Batch]):
+    """A batch, with how many of its jobs are in each state."""
+
+    batch: BatchId

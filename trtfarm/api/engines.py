@@ -1,0 +1,69 @@
+"""Engines, and which of them names serve."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from trtfarm.api.base import Result, Verb, route
+from trtfarm.api.fields import (
+    Cursor,
+    Limit,
+    Platform,
+    Search,
+    Toolchain,
+)
+from trtfarm.core.engine_facts import TensorSpec, Verification
+from trtfarm.core.roles import Role
+
+
+class Engine(Result):
+    digest: str
+    bytes: int
+    importer: str
+    importer_version: int | None
+    outdated: bool  # An older importer of trtfarm's made it.
+    damaged: bool
+    verified: Literal["gpu", "cpu", "no"]
+    verification: Verification
+    toolchain: str
+    platform: str
+    gpu_arch: str
+    inputs: list[TensorSpec]
+    outputs: list[TensorSpec]
+    build_seconds: float
+    created_at: datetime
+
+
+class ServedEngine(Engine):
+    name: str
+    revision: int
+    model_digest: str
+    options: dict[str, object]
+    current: bool  # Its toolchain is its platform's current one, or the platform has none yet.
+    retired: bool
+
+
+class Engines(Result):
+    engines: list[ServedEngine]
+    next_cursor: str | None = None
+
+
+@route("GET /engines", Role.READ)
+class ListEngines(Verb[Engines]):
+    """What each name serves, on every toolchain. `limit` counts names."""
+
+    name: Search = None
+    toolchain: Toolchain = None
+    limit: Limit = 100
+    cursor: Cursor = None
+
+
+@route("GET /engines/find", Role.READ)
+class FindEngine(Verb[Engine]):
+    """The one engine that `trtfarm fetch` would give."""
+
+    ref: str = Field(max_length=1010, description="A model's name, NAME@REVISION, or a job's id.")
+    toolchain: Toolchain = None
+    gpu_arch: str | None = Field(default=None, max_length=200, description="Needed where there are several.")
+    platform: Platform = None

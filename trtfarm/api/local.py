@@ -1,0 +1,71 @@
+"""The results of what no server offers: check, export, gc, doctor and db upgrade."""
+
+from typing import Literal
+
+from trtfarm.api.base import Result
+from trtfarm.core.diagnostics import Diagnostic, Verdict
+from trtfarm.core.engine_facts import TensorSpec
+
+
+class CheckedModel(Result):
+    name: str
+    state: Verdict
+    toolchain: str
+    importer: str | None = None
+    error: str | None = None
+    diagnostics: list[Diagnostic]
+    unchecked: int = 0
+    inputs: list[TensorSpec] = []
+    outputs: list[TensorSpec] = []
+
+
+class Check(Result):
+    jobs: list[CheckedModel]
+
+    @property
+    def ok(self) -> bool:
+        return all(job.state == "supported" for job in self.jobs)
+
+
+class ExportedModel(Result):
+    name: str
+    revision: int
+    folder: str
+    version: int
+    changed: bool
+    warnings: list[str]
+
+
+class Export(Result):
+    toolchain: str
+    platform: str
+    models: list[ExportedModel]
+    without_engine: list[str]
+
+
+class Cleanup(Result):
+    """What `gc` removed or, in a dry run, would remove."""
+
+    dry_run: bool
+    jobs: int
+    revisions: int
+    engines: int
+    models: int
+    blobs: int
+    bytes: int
+
+
+class Finding(Result):
+    check: str
+    status: Literal["ok", "warning", "error"]
+    message: str
+
+
+class Health(Result):
+    ok: bool
+    checks: list[Finding]
+
+
+class Upgrade(Result):
+    before: str | None
+    after: str

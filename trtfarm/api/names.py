@@ -1,0 +1,90 @@
+"""Names: their revisions, releases and protection."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field
+
+from trtfarm.api.base import Result, Verb, route
+from trtfarm.api.events import Event
+from trtfarm.api.fields import (
+    Glob,
+    Name,
+)
+from trtfarm.core.roles import Role
+
+Reason = Annotated[str | None, Field(max_length=1000, description="Why, for the name's history.")]
+
+
+class Revision(Result):
+    revision: int
+    served: bool
+    held: bool
+    model_digest: str
+    options: dict[str, object]
+    targets: list[str]  # Those that it has an engine for.
+    only_toolchain: str | None  # Set for a repair, which stands in for another revision on one toolchain.
+    stands_in_for: int | None
+    created_at: datetime
+    submitted_by: str | None = None
+
+
+class History(Result):
+    name: str
+    served_revision: int | None
+    retired: bool
+    revisions: list[Revision]
+    events: list[Event]  # What people did to it by hand.
+    releases: list[Event] = Field(default_factory=list)  # Each time that a revision was released or held, and why.
+    batch: str | None = None  # Of a release that has to build first.
+    warnings: list[str] = Field(default_factory=list)  # What the release that was just made breaks for callers.
+
+
+class Protection(Result):
+    pattern: str
+    created_by: str
+    created_at: datetime
+
+
+class Protections(Result):
+    protected: list[Protection]
+
+
+@route("GET /names/history", Role.READ)
+class GetHistory(Verb[History]):
+    """A name's revisions, and who has switched it."""
+
+    name: Name
+
+
+@route("POST /names/release", Role.RELEASE)
+class Release(Verb[History]):
+    """Serve a revision that has built. With `build`, it is first built for the current toolchain if need be."""
+
+    name: Name
+    revision: int = Field(ge=0, lt=2**31)
+    build: bool = False
+    allow_breaking: bool = False
+    reason: Reason = None
+
+
+@route("POST /names/retire", Role.RELEASE)
+class Retire(Verb[History]):
+    """Take a name out of rollouts and exports or, with `undo`, bring it back."""
+
+    name: Name
+    undo: bool = False
+    reason: Reason = None
+
+
+@route("GET /names/protected", Role.READ)
+class ListProtections(Verb[Protections]):
+    """The globs of the names that are protected."""
+
+
+@route("POST /names/protect", Role.ADMIN)
+class Protect(Verb[Protections]):
+    """Hold each revision of the names that match, where it would break their callers."""
+
+    pattern: Glob
+    undo: bool = False

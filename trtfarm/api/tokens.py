@@ -1,0 +1,75 @@
+"""Tokens, which open the server."""
+
+import re
+from datetime import datetime
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field
+
+from trtfarm.api.base import Request, Result, Verb, route
+from trtfarm.api.fields import (
+    Glob,
+)
+from trtfarm.core.errors import InputError
+from trtfarm.core.roles import Role
+
+
+def check_token_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.@+ -]{0,99}", name.strip()):
+        raise InputError(f"{name!r} cannot name a token: use up to 100 letters, digits, spaces and . @ + - _")
+    return name.strip()
+
+
+class TokenRequest(Request):
+    name: Annotated[str, AfterValidator(check_token_name)]
+    role: Role = Role.SUBMIT
+    names: tuple[Glob, ...] = Field(
+        default=(), max_length=100
+    )  # Globs of the names that it may change. With none, all.
+
+
+class Token(Result):
+    name: str
+    role: Role
+    names: list[str] = Field(default_factory=list)
+    # A list gives the role `release` here, and `submit` as `role`, which is all that older clients can read.
+    full_role: Role | None = Field(default=None, exclude_if=lambda role: role is None)
+    created_by: str
+    created_at: datetime
+    last_used_at: datetime | None
+    revoked_at: datetime | None
+
+    def for_any_client(self) -> Self:
+        return (
+            self.model_copy(update={"role": Role.SUBMIT, "full_role": self.role}) if self.role is Role.RELEASE else self
+        )
+
+    def with_full_role(self) -> Self:
+        return self.model_copy(update={"role": self.full_role or self.role, "full_role": None})
+
+
+class NewToken(Token):
+    token: str
+
+
+class Tokens(Result):
+    tokens: list[Token]
+
+
+@route("POST /tokens", Role.ADMIN, 201)
+class CreateToken(Verb[NewToken]):
+    """Make a token. This answer is the only one that shows it."""
+
+    body: TokenRequest
+
+
+@route("GET /tokens", Role.ADMIN)
+class ListTokens(Verb[Tokens]):
+    """Every token's name and role, revoked ones too."""
+
+
+@route("DELETE /tokens/{name}", Role.ADMIN)
+class RevokeToken(Verb[Token]):
+    """Revoke a token, and end its sessions."""
+
+    name: str

@@ -1,0 +1,61 @@
+"""The verbs of `Farm` about what names serve."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from trtfarm.api.events import Event, Events, ListEvents
+from trtfarm.api.fields import checked_limit
+from trtfarm.api.local import Export
+from trtfarm.api.names import GetHistory, History, ListProtections, Protect, Protections, Release, Retire
+from trtfarm.client.base import Connected
+from trtfarm.core.errors import InputError
+from trtfarm.local import waiting
+from trtfarm.local.uploads import StrPath
+
+
+class NameVerbs(Connected):
+    def history(self, name: str) -> History:
+        """A name's revisions, newest first, and who has switched it."""
+        return self._ask(GetHistory(name=name))
+
+    def release(
+        self, name: str, revision: int, *, build: bool = False, allow_breaking: bool = False, reason: str | None = None
+    ) -> History:
+        """Serve a revision that has built. With `build`, one that lacks the current toolchain is built for it first.
+
+        Raises Blocked where the name is protected and its callers would break, unless `allow_breaking` is set.
+        """
+        return self._ask(
+            Release(name=name, revision=revision, build=build, allow_breaking=allow_breaking, reason=reason)
+        )
+
+    def retire(self, name: str, *, undo: bool = False, reason: str | None = None) -> History:
+        """Take a name out of rollouts and exports. Its engines stay, and can be fetched."""
+        return self._ask(Retire(name=name, undo=undo, reason=reason))
+
+    def protect(self, pattern: str | None = None, *, undo: bool = False) -> Protections:
+        """Hold each revision of the names that match, where it would break their callers. Gives all protected globs."""
+        if pattern is None and undo:
+            raise InputError("--undo needs the glob that is no longer to be protected")
+        return self._ask(ListProtections() if pattern is None else Protect(pattern=pattern, undo=undo))
+
+    def events(self, *, after: int | None = None, name: str | None = None, limit: int = 1000) -> Events:
+        """What has happened, oldest first. `after` is the `cursor` of an earlier answer, or an event's `id`."""
+        return self._ask(ListEvents(after=after, name=name, limit=checked_limit(limit)))
+
+    def follow_events(self, *, after: int | None = None, name: str | None = None) -> Iterator[Event]:
+        """Those events, and then each new one as it happens, for ever."""
+        while True:
+            page = waiting.patiently(partial(self.events, after=after, name=name))
+            yield from page.events
+            after = page.cursor
+            if not page.more:
+                time.sleep(0.5)
+
+    def export(self, *names: str, triton: StrPath, toolchain: str | None = None, platform: str | None = None) -> Export:
+        """Write what these names serve, or all that are not retired, as a Triton model repository."""
+        from trtfarm.local import export
+
+        return export.triton(self._backend, Path(triton), names, toolchain, platform)

@@ -1,0 +1,39 @@
+"""What is known of an engine. The builder finds it out, the database keeps it, and the API shows it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Range:
+    """What one optimization profile allows an input: its shapes or, for a shape tensor, its values."""
+
+    min: Shape
+    opt: Shape
+    max: Shape
+
+
+@dataclass(frozen=True)
+class TensorSpec:
+    """An engine's input or output. `type` is NumPy's name for it, and -1 is a dynamic dimension."""
+
+    name: str
+    type: str
+    shape: Shape
+    profiles: tuple[Range, ...] = ()
+    is_shape_tensor: bool = False
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What the engine (`gpu`) or its network (`cpu`) was compared with, or else why nothing was."""
+
+    verified: Literal["gpu", "cpu", "no"] = "no"
+    reason: str | None = None
+    reference: Literal["onnxruntime", "stored"] | None = None
+    max_abs_error: float | None = None
+    max_rel_error: float | None = None
+    latency_ms: float | None = None
+    gpu: str | None = None

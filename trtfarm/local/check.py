@@ -1,0 +1,77 @@
+"""`check`: the importer's report alone, with no queue, no database and no GPU."""
+
+import queue
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+from trtfarm.api.local import Check, CheckedModel
+from trtfarm.core import toolchains
+from trtfarm.core.diagnostics import Verdict
+from trtfarm.core.errors import FarmError
+from trtfarm.core.settings import Settings
+from trtfarm.manifest.sources import ModelSpec
+from trtfarm.workers import gpus, memory, slots
+from trtfarm.workers.builder.protocol import BuildRequest, Outcome
+from trtfarm.workers.process import BuildProcess, ToolchainError
+
+_VERDICTS: dict[Outcome, Verdict] = {Outcome.SUPPORTED: "supported", Outcome.UNSUPPORTED: "unsupported"}
+_MODELS_PER_PROCESS = 8  # A process takes about as long to start as this many small checks.
+
+
+def run(
+    settings: Settings,
+    specs: Sequence[ModelSpec],
+    plugins: Sequence[Path],
+    on_checked: Callable[[CheckedModel], object] | None,
+) -> Check:
+    slots.check_plugins(plugins)
+    if absent := sorted({name for spec in specs for name in spec.options.plugins} - {path.name for path in plugins}):
+        raise FarmError(f"a model needs the plugin library {absent[0]}. Give its path with --plugin")
+    count = min(slots.default_count(), 1 + len(specs) // _MODELS_PER_PROCESS)
+    idle: queue.SimpleQueue[BuildProcess] = queue.SimpleQueue()
+
+    def check(spec: ModelSpec) -> CheckedModel:
+        process = idle.get()
+        try:
+            return _check(process, spec, settings)
+        finally:
+            idle.put(process)
+
+    checked = []
+    # The processes close first, which ends any check that an interrupted pool would otherwise wait for.
+    with ThreadPoolExecutor(count) as pool, ExitStack() as stack:
+        try:
+            # The datacenter build needs a GPU even to make a network. It times nothing here, so any will do.
+            needs_gpu = toolchains.selected_module(settings.tensorrt) == toolchains.MODULES["datacenter"]
+            gpu = next(iter(gpus.discover().gpus), None) if needs_gpu else None
+            for _ in range(count):
+                idle.put(stack.enter_context(BuildProcess(gpu, plugins, settings.tensorrt)))
+            stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+            for model in pool.map(check, specs):
+                checked.append(model)
+                if on_checked:
+                    on_checked(model)
+        except ToolchainError as error:
+            raise FarmError(str(error)) from error
+    return Check(jobs=checked)
+
+
+def _check(process: BuildProcess, spec: ModelSpec, settings: Settings) -> CheckedModel:
+    result = process.run(
+        BuildRequest(spec.path, spec.options),
+        timeout=spec.options.timeout or settings.build_timeout,
+        memory_limit=settings.memory_limit or memory.usable(),
+    )
+    return CheckedModel(
+        name=spec.name,
+        state=_VERDICTS.get(result.outcome, "failed"),
+        toolchain=process.describe().name,
+        importer=result.importer,
+        error=result.error,
+        diagnostics=list(result.diagnostics),
+        unchecked=result.unchecked,
+        inputs=list(result.inputs),
+        outputs=list(result.outputs),
+    )

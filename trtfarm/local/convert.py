@@ -1,0 +1,169 @@
+"""`convert`: a submission and its own private worker, in one process."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from trtfarm.api.batches import SubmittedModel
+from trtfarm.api.jobs import Job, ListJobs, Progress, Status
+from trtfarm.core import ids, toolchains
+from trtfarm.core.errors import Damaged, FarmError
+from trtfarm.db import recipes, targets
+from trtfarm.db.jobs import cancel_retry, submit
+from trtfarm.db.schema.jobs import jobs
+from trtfarm.local import fetch, uploads, waiting
+from trtfarm.manifest.sources import ModelSpec
+from trtfarm.service import Service, intake
+from trtfarm.workers.builder.protocol import PORTABLE
+from trtfarm.workers.local_files import LocalFiles, Original
+from trtfarm.workers.slots import Slots
+
+if TYPE_CHECKING:
+    from trtfarm.workers.worker import Worker
+
+
+class Conversion:
+    """Build processes start at the first sign of something to build, and not at all where every engine is stored."""
+
+    def __init__(
+        self,
+        service: Service,
+        specs: Sequence[ModelSpec],
+        output: Path | None,
+        make_slots: Callable[[], Slots],
+        on_progress: Callable[[Progress], object] | None,
+    ) -> None:
+        self._service, self._specs, self._output = service, specs, output
+        self._make_slots, self._on_progress = make_slots, on_progress
+        self._several = {spec.name for spec in specs if len(spec.gpu_archs) > 1}
+        self._paths = {spec.name: spec.path for spec in specs}
+        self._stack, self._local_files = ExitStack(), LocalFiles(wants_engines=output is not None)
+        self._slots: Slots | None = None
+        self._worker: Worker | None = None
+        self._actor = service.caller.name
+        self.met_damage = False
+
+    def run(self, *, check_slots: bool) -> Status:
+        """With `check_slots`, the flags that make them are checked even if nothing needs building."""
+        self._check_output()
+        with self._stack:
+            if check_slots:
+                self._warm_up()
+            choose = self._chooser()
+            with self._service.database.write() as conn:
+                batch_id, _ = submit.open_batch(conn, self._actor)
+            try:
+                self._build(batch_id, choose)
+            except BaseException:
+                # Nobody is left to build the rest. What has been built stays, for the next run to find.
+                with suppress(FarmError), self._service.database.write() as conn:
+                    cancel_retry.cancel(conn, self._actor, jobs.c.batch_id == batch_id)
+                raise
+        self._service.announce()
+        return waiting.everything(self._service, ListJobs(ref=ids.show("batch", batch_id)))
+
+    def _build(self, batch_id: int, choose: intake.Chooser) -> None:
+        watch = waiting.Watch(self._service, ids.show("batch", batch_id))
+        for group in uploads.store(self._service, self._specs, on_new=self._warm_up):
+            for model in group:
+                self._offer_original(model)
+            with self._service.database.write() as conn:
+                intake.add(conn, batch_id, group, self._actor, choose)
+            # Until a build process is warm, waiting for it would only hold up the storing of the next group.
+            if self._worker or (self._slots and self._slots.is_warm()):
+                self._step(batch_id, watch)
+        while not self._step(batch_id, watch):
+            assert self._worker is not None
+            self._worker.progressed.wait(0.25)
+            self._worker.progressed.clear()
+
+    def _offer_original(self, model: SubmittedModel) -> None:
+        path = self._paths[model.name]
+        main = path.parent.resolve() / path.name
+        files = {main if at == model.main_file else main.parent / at: digest for at, digest in model.files.items()}
+        if files and main.suffix == Path(model.main_file).suffix:
+            self._local_files.originals[recipes.Model(model.main_file, model.files).digest] = Original(main, files)
+
+    def _step(self, batch_id: int, watch: waiting.Watch) -> bool:
+        progress = waiting.patiently(watch.look)
+        if self._worker is not None:
+            if self._worker.error:
+                raise self._worker.error
+            self._worker.wake()
+        elif not progress.done:
+            self._start_worker(batch_id)
+        for job in progress.finished:
+            self._write(job)
+        if self._on_progress:
+            self._on_progress(progress.model_copy(update={"waiting": None}))
+        return progress.done
+
+    def _start_worker(self, batch_id: int) -> None:
+        slots = self._warm_up()
+        from trtfarm.workers.worker import Worker
+
+        slots.assign(sorted(self._gpu_archs))
+        if (loaded := slots.describe().name) != self._toolchain:
+            raise FarmError(f"the package of {self._toolchain} loads {loaded}. Install TensorRT again")
+        worker = Worker(self._service.database, self._service.settings, slots, batch_id, self._local_files)
+        self._worker = self._stack.enter_context(worker)
+
+    def _warm_up(self) -> Slots:
+        if self._slots is None:
+            self._slots = self._stack.enter_context(self._make_slots())
+        return self._slots
+
+    def _chooser(self) -> intake.Chooser:
+        """Every job gets the TensorRT beside us. RTX's package says all that a portable build's key needs."""
+        try:
+            name = toolchains.installed_name(self._service.settings.tensorrt)
+        except toolchains.ToolchainError as error:
+            raise FarmError(str(error)) from error
+        named = {arch for spec in self._specs for arch in spec.gpu_archs}
+        needed = {plugin for spec in self._specs for plugin in spec.options.plugins}
+        default, loaded = PORTABLE, {}
+        if name is None or not name.startswith("tensorrt-rtx-") or named or needed:
+            slots = self._warm_up()
+            slots.assign(sorted(named))
+            info = slots.describe()
+            name, default, loaded = info.name, info.gpu_archs[0], {p.name: p.digest for p in info.plugins}
+        if absent := sorted(needed - loaded.keys()):
+            raise FarmError(f"a model needs the plugin library {absent[0]}. Give its path with --plugin")
+        for wanted in {spec.toolchain for spec in self._specs if spec.toolchain}:
+            if not toolchains.matches(wanted, name):
+                raise FarmError(f"convert builds with {name}, which is installed here. Use submit for {wanted}")
+        self._toolchain = name
+        self._gpu_archs = named | {default for spec in self._specs if not spec.gpu_archs}
+
+        def choose(_: str | None, arch: str | None, plugins: tuple[str, ...], __: str | None) -> targets.Target:
+            libraries = tuple(sorted((plugin, loaded[plugin]) for plugin in plugins))
+            return targets.Target(self._toolchain, toolchains.platform(), arch or default, libraries)
+
+        return choose
+
+    def _check_output(self) -> None:
+        if self._output is None:
+            return
+        files = Counter(self._file(spec.name, arch) for spec in self._specs for arch in spec.gpu_archs or [None])
+        if clashes := [file for file, count in files.items() if count > 1]:
+            raise FarmError(f"two engines would be written to {self._output / clashes[0]}. Rename one model")
+        try:
+            self._output.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise FarmError(f"cannot make the folder {self._output}: {error.strerror}") from error
+
+    def _file(self, name: str, gpu_arch: str | None) -> str:
+        return f"{name}.{gpu_arch}.plan" if name in self._several else f"{name}.plan"
+
+    def _write(self, job: Job) -> None:
+        if job.engine is not None and self._output is not None:
+            path = self._output / self._file(job.name, job.gpu_arch)
+            spare = self._local_files.engines.pop(job.engine.digest, None)
+            try:
+                fetch.save(self._service, job.engine, path, spare)
+            except Damaged:
+                self.met_damage = True
+            if spare:
+                spare.unlink(missing_ok=True)

@@ -1,0 +1,145 @@
+"""The folders of a model repository. Triton may be polling it, so each change appears with one rename."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from trtfarm.core import digests
+from trtfarm.core.errors import Damaged, FarmError
+from trtfarm.core.locks import locked
+from trtfarm.local.triton.config import Layout, lay_out
+from trtfarm.local.triton.entries import Exported, ExportError, Model
+
+CONFIG = "config.pbtxt"
+PROVENANCE = "provenance.json"
+_STAGING = ".trtfarm-staging"
+
+
+@dataclass(frozen=True)
+class _Step:
+    model: Model
+    folder: Path
+    layout: Layout
+    record: dict[str, Any]
+    version: int
+    needs_version: bool
+    needs_config: bool
+
+
+def write_repository(directory: Path, models: Iterable[Model]) -> list[Exported]:
+    """Bring these models' folders up to date. If any of them cannot be, ExportError says why and none is touched.
+
+    `models` is read under the repository's lock, so of two exports the later one writes what is newer.
+    """
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        with locked(directory):
+            # Two exports take turns, so whatever is staged now was left by one that was killed.
+            shutil.rmtree(directory / _STAGING, ignore_errors=True)
+            return [_apply(step, directory / _STAGING) for step in _plan_all(directory, models)]
+    except OSError as error:
+        raise FarmError(f"cannot write the repository {directory}: {error}") from error
+
+
+def folder_name(name: str) -> str:
+    """Triton's names are flat, and it passes over folders that start with a dot."""
+    return re.sub(r"^\.|/", "_", name)
+
+
+def _plan_all(directory: Path, models: Iterable[Model]) -> list[_Step]:
+    steps, problems = [], []
+    owners: dict[str, str] = {}
+    for model in models:
+        folder = directory / folder_name(model.name)
+        try:
+            _check_owner(owners.setdefault(folder.name, model.name), model, folder)
+            steps.append(_plan(model, folder))
+        except ExportError as error:
+            problems.append(str(error))
+    if problems:
+        raise ExportError("\n".join(problems))
+    return steps
+
+
+def _check_owner(owner: str, model: Model, folder: Path) -> None:
+    if owner != model.name:
+        raise ExportError(f"the names {owner!r} and {model.name!r} collide: both become {folder.name!r}. Rename one")
+
+
+def _plan(model: Model, folder: Path) -> _Step:
+    if len(folder.name.encode()) > 255:
+        raise ExportError(f"the name {model.name!r} is too long for a folder")
+    newest = max(folder.glob("[0-9]*/"), key=_version_of, default=folder / "0")
+    recorded = _read_record(newest)
+    _check_owner(recorded.get("name", model.name), model, folder)
+    config = folder / CONFIG
+    try:
+        existing = config.read_text(encoding="utf-8-sig") if config.exists() else None
+        layout = lay_out(model, folder.name, existing)
+    except (ExportError, UnicodeDecodeError) as error:
+        raise ExportError(f"{config}: {error}") from error
+    engines = {plan.gpu_arch: {"file": layout.files[plan.gpu_arch], "digest": plan.digest} for plan in model.plans}
+    identity = {"name": model.name, "revision": model.revision, "toolchain": model.toolchain, "engines": engines}
+    is_current = identity.items() <= recorded.items() and all(
+        (file := newest / engine["file"]).is_file() and digests.of_file(file) == engine["digest"]
+        for engine in engines.values()
+    )
+    version = _version_of(newest) + (not is_current)
+    return _Step(
+        model, folder, layout, {**model.provenance, **identity}, version, not is_current, layout.text != existing
+    )
+
+
+def _version_of(folder: Path) -> int:
+    return int(folder.name) if re.fullmatch("[0-9]+", folder.name) else 0
+
+
+def _read_record(version: Path) -> dict[str, Any]:
+    """Empty for a version folder that something else wrote."""
+    try:
+        record = json.loads((version / PROVENANCE).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def _apply(step: _Step, staging: Path) -> Exported:
+    staged = {}
+    try:
+        if step.needs_version:
+            staged[str(step.version)] = _stage_version(step, staging / str(step.version))
+        if step.needs_config:
+            staged[CONFIG] = _write(staging / CONFIG, [step.layout.text.encode()])
+        if not step.folder.exists():
+            staging.rename(step.folder)
+        else:
+            for name, path in staged.items():
+                path.rename(step.folder / name)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    warnings = step.layout.warnings
+    if step.layout.pinned_versions and step.version not in step.layout.pinned_versions:
+        warnings += (f"the version_policy in {CONFIG} keeps Triton from serving version {step.version}",)
+    return Exported(step.model.name, step.model.revision, step.folder.name, step.version, bool(staged), warnings)
+
+
+def _stage_version(step: _Step, folder: Path) -> Path:
+    for plan in step.model.plans:
+        if digests.of_file(_write(folder / step.layout.files[plan.gpu_arch], plan.read())) != plan.digest:
+            raise Damaged(f"the engine of {step.model.name!r} does not match its digest. Submit it again with --force")
+    _write(folder / PROVENANCE, [json.dumps(step.record, indent=2, sort_keys=True).encode(), b"\n"])
+    return folder
+
+
+def _write(path: Path, chunks: Iterable[bytes]) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.writelines(chunks)
+        file.flush()
+        os.fsync(file.fileno())
+    return path

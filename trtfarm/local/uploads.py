@@ -1,0 +1,127 @@
+"""From local files to the models of a submission: list each one's files, hash them, and store what is new."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from trtfarm.api.base import Backend
+from trtfarm.api.batches import MAX_MODELS, SubmittedModel
+from trtfarm.api.files import MAX_DIGESTS, BlobQuery, FindMissingBlobs
+from trtfarm.core import digests
+from trtfarm.core.diagnostics import Code, Diagnostic, ModelError
+from trtfarm.core.errors import InputError
+from trtfarm.importer.external import external_files
+from trtfarm.manifest.sources import ModelSpec, distinct, find_models
+
+StrPath = str | os.PathLike[str]
+
+_GROUP_BYTES = 16 << 20
+_GROUP_MODELS = 1000
+
+
+@dataclass
+class _Local:
+    spec: ModelSpec
+    main_file: str = "model.onnx"
+    files: dict[str, Path] = field(default_factory=dict)
+    bytes: int = 0
+    problem: Diagnostic | None = None
+
+
+def gather(paths: Sequence[StrPath], manifest: StrPath | None, flags: Mapping[str, object]) -> list[ModelSpec]:
+    """The models that some paths and a manifest name. Raises InputError."""
+    if not paths and manifest is None:
+        raise InputError("give a model file, a folder of them, or --manifest FILE")
+    specs = find_models(paths, **flags) if paths else []
+    if manifest is not None:
+        from trtfarm.manifest.reader import read_manifest
+
+        specs = distinct([*specs, *read_manifest(Path(manifest), **flags)])
+    if len(specs) > MAX_MODELS:
+        raise InputError(f"a submission takes at most {MAX_MODELS:,} models, and this one has {len(specs):,}")
+    return specs
+
+
+def store(
+    backend: Backend,
+    specs: Sequence[ModelSpec],
+    platform: str | None = None,
+    on_new: Callable[[], object] | None = None,
+) -> Iterator[list[SubmittedModel]]:
+    """Yields models a group at a time, once the farm has their files. The largest, which build longest, come first.
+
+    `on_new` is called before anything is stored that the farm did not have.
+    """
+    group: list[_Local] = []
+    size = 0
+    for local in sorted(map(_list_files, specs), key=lambda local: -local.bytes):
+        group.append(local)
+        size += local.bytes
+        if size >= _GROUP_BYTES or len(group) >= _GROUP_MODELS:
+            yield _store_group(backend, group, platform, on_new)
+            group, size = [], 0
+    if group:
+        yield _store_group(backend, group, platform, on_new)
+
+
+def _list_files(spec: ModelSpec) -> _Local:
+    try:
+        files = {location: spec.path.parent / location for location in external_files(spec.path)}
+        # The file's own name is left out, so that one model under two names is stored and built once.
+        suffix = spec.path.suffix.lower()
+        main_file = f"model{suffix if suffix[1:].isalnum() else '.onnx'}"
+        while any(location.split("/")[0] == main_file for location in files):
+            main_file = f"_{main_file}"
+        if odd := [location for location in files if not location.isprintable() or len(location) > 1000]:
+            message = f"The external-data file {odd[0][:200]!r} has a name that cannot be stored."
+            raise ModelError(Code.EXTERNAL_DATA, message, "Save the model again, with a plain name for its data.")
+        files[main_file] = spec.path
+        return _Local(spec, main_file, files, sum(path.stat().st_size for path in files.values()))
+    except ModelError as error:
+        return _Local(spec, problem=error.diagnostic)
+    except OSError as error:
+        return _Local(spec, problem=_unreadable(error))
+
+
+def _store_group(
+    backend: Backend, group: Sequence[_Local], platform: str | None, on_new: Callable[[], object] | None
+) -> list[SubmittedModel]:
+    known: dict[Path, str] = {}
+
+    def digest(path: Path) -> str:
+        if path not in known:
+            known[path] = digests.of_file(path)
+        return known[path]
+
+    models = [_describe(local, platform, digest) for local in group]
+    paths = {digest: path for path, digest in known.items()}
+    wanted, verify, missing = [*paths], any(local.spec.force for local in group), []
+    for start in range(0, len(wanted), MAX_DIGESTS):
+        query = BlobQuery(digests=wanted[start : start + MAX_DIGESTS], verify=verify)
+        missing += backend.ask(FindMissingBlobs(body=query)).missing
+    if missing:
+        if on_new:
+            on_new()
+        backend.store_blobs({digest: paths[digest] for digest in missing})
+    return models
+
+
+def _describe(local: _Local, platform: str | None, digest: Callable[[Path], str]) -> SubmittedModel:
+    spec = local.spec
+    if local.problem:
+        return SubmittedModel(name=spec.name, problem=local.problem)
+    try:
+        files = {location: digest(path) for location, path in local.files.items()}
+        options = spec.options.with_files(lambda file: digest(Path(file)))
+    except OSError as error:
+        return SubmittedModel(name=spec.name, problem=_unreadable(error))
+    asked = {
+        key: getattr(spec, key) for key in ("name", "force", "hold", "no_verify", "toolchain", "gpu_archs", "priority")
+    }
+    return SubmittedModel(main_file=local.main_file, files=files, options=options.to_json(), platform=platform, **asked)
+
+
+def _unreadable(error: OSError) -> Diagnostic:
+    message = f"{error.filename!r} cannot be read: {error.strerror}."
+    return Diagnostic(Code.INVALID_MODEL, message, "Check the path, its links and its permissions.")

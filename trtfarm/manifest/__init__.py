@@ -1,0 +1,1 @@
+"""From paths, YAML and trtexec command lines to the models of a submission."""

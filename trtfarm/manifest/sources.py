@@ -1,0 +1,134 @@
+"""From the paths that users give to named models."""
+
+import filecmp
+import mmap
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from trtfarm.core import quantities
+from trtfarm.core.errors import InputError
+from trtfarm.core.names import check_name, name_from_path
+from trtfarm.core.toolchains import parse_gpu_archs
+from trtfarm.options import FLAGS, BuildOptions, OptionError, given_flags, read_flags
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """One model of a submission, and all that is asked for it."""
+
+    name: str
+    path: Path
+    options: BuildOptions = field(default_factory=BuildOptions)
+    force: bool = False
+    toolchain: str | None = None
+    gpu_archs: tuple[str, ...] = ()
+    priority: int | None = None
+    hold: bool = False
+    no_verify: bool = False  # It said so, which takes verification from a revision that has it.
+
+    @classmethod
+    def template(cls, **flags: object) -> Self:
+        """A spec with no model yet, from build flags and those of a submission. Raises OptionError."""
+        given = given_flags(flags)
+        build = {key: given.pop(key) for key in FLAGS if key in given}
+        values, problems = read_flags(given, _READERS, known=SPEC_FLAGS)
+        try:
+            options = BuildOptions.parse(**build)
+        except OptionError as error:
+            raise OptionError(problems + error.problems) from None
+        problems += [
+            (key, f"no such file: {file}") for key, file in options.files().items() if not Path(file).is_file()
+        ]
+        if problems:
+            raise OptionError(problems)
+        options = options.with_files(lambda file: str(Path(file).absolute()))
+        values["no_verify"] = "verify" in build and not options.verify
+        return cls(values.pop("name", ""), Path(), options, gpu_archs=values.pop("gpu_arch", ()), **values)
+
+
+def find_models(paths: Iterable[str | os.PathLike[str]], **flags: object) -> list[ModelSpec]:
+    """A spec for each model file among `paths`, and for each `*.onnx` below each folder. Raises InputError."""
+    template = ModelSpec.template(**flags)
+    found = [model for path in paths for model in named_files(Path(path))]
+    if template.name and len({path for _, path in found}) > 1:
+        raise InputError(f"--name names one model, and these paths hold {len(found)}")
+    return distinct(replace(template, name=template.name or name, path=path) for name, path in found)
+
+
+def named_files(path: Path) -> list[tuple[str, Path]]:
+    """The models at a path. Links are left as they are, since external data lies beside the link."""
+    try:
+        if path.is_file():
+            return [(name_from_path(Path(path.name)), path.absolute())]
+        if not path.is_dir():
+            raise InputError(f"{path} is not a file or a folder" if path.exists() else f"{path} does not exist")
+        found = [(name_from_path(file.relative_to(path)), file.absolute()) for file in _search(path, frozenset())]
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+    if not found:
+        raise InputError(f"{path} holds no .onnx file")
+    return found
+
+
+def distinct(specs: Iterable[ModelSpec]) -> list[ModelSpec]:
+    """Drop exact repeats, and refuse two different models under one name."""
+    by_name: dict[str, ModelSpec] = {}
+    clashes = [clash for spec in specs if (clash := name_clash(by_name.setdefault(spec.name, spec), spec))]
+    if clashes:
+        raise InputError("\n".join(clashes))
+    return list(by_name.values())
+
+
+def name_clash(first: ModelSpec, second: ModelSpec) -> str | None:
+    """Why two specs cannot share their name, if they cannot."""
+    if not _same_model(first.path, second.path):
+        return (
+            f"two different models are named {first.name!r}: {first.path} and {second.path}. "
+            "Give the folder that holds both, or name them in a manifest"
+        )
+    if replace(second, path=first.path) != first:
+        return f"{first.name!r} is given twice, with different options. Give each its own name"
+    return None
+
+
+def _search(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    """Like a shell's `**/*.onnx`, this passes over hidden files and folders."""
+    real = folder.resolve()
+    if real in above:
+        return
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir():
+            yield from _search(folder / entry.name, above | {real})
+        elif entry.name.lower().endswith(".onnx"):
+            yield folder / entry.name
+
+
+def _same_model(first: Path, second: Path) -> bool:
+    if first == second:
+        return True
+    try:
+        if not filecmp.cmp(first, second, shallow=False):
+            return False
+        if first.parent.samefile(second.parent) or not first.stat().st_size:
+            return True
+        # Equal files in two folders may still name external data that differs.
+        with first.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            return content.find(b"location") < 0
+    except OSError:
+        return False
+
+
+_READERS: dict[str, Callable[[object], object]] = {
+    "name": check_name,
+    "force": quantities.parse_switch,
+    "toolchain": quantities.parse_text,
+    "gpu_arch": parse_gpu_archs,
+    "priority": lambda value: quantities.parse_level(value, 9),
+    "hold": quantities.parse_switch,
+}
+SPEC_FLAGS = (*FLAGS, *_READERS)

@@ -1,0 +1,81 @@
+"""The routes whose bodies are not JSON: files, engines and a log as it grows. The server never looks inside a file."""
+
+from collections.abc import AsyncIterator, Iterator
+from typing import Annotated, Any
+
+import anyio.from_thread
+import anyio.to_thread
+from fastapi import Depends, Request, Response
+from fastapi.responses import StreamingResponse
+
+from trtfarm.api.engines import Engine, FindEngine
+from trtfarm.api.fields import Digest, JobId
+from trtfarm.api.jobs import GetLog, LogPage
+from trtfarm.server import downloads
+from trtfarm.server.access import READ, SUBMIT, Farm
+from trtfarm.server.routes import endpoint, router
+from trtfarm.service import files
+
+# Each upload holds a thread and a few chunks. More wait their turn, and take no thread from other requests.
+_UPLOADS = anyio.CapacityLimiter(16)
+_FOLLOW_SECONDS = 0.3
+_DOWNLOAD: dict[str, Any] = {"dependencies": READ, "response_class": Response, "responses": downloads.RESPONSES}
+
+routes = router()
+
+
+@routes.head("/engines/download", dependencies=READ, include_in_schema=False)
+@routes.get("/engines/download", tags=["engines"], **_DOWNLOAD)
+def download_engine(request: Request, farm: Farm, engine: Annotated[Engine, Depends(endpoint(FindEngine))]) -> Response:
+    """The bytes of the engine that `trtfarm fetch` would give. The ETag is its digest, and `Range` works."""
+    return downloads.send(request, farm, engine.digest, request.query_params["ref"])
+
+
+@routes.put(
+    "/blobs/{digest}",
+    tags=["files"],
+    dependencies=SUBMIT,
+    status_code=204,
+    openapi_extra={"requestBody": {"content": {downloads.OCTETS: {"schema": {"type": "string", "format": "binary"}}}}},
+)
+async def upload_blob(request: Request, farm: Farm, digest: Digest) -> None:
+    """Store the body as a file. It is refused unless it has this digest."""
+    await anyio.to_thread.run_sync(files.upload, farm, digest, _blocking(request.stream()), limiter=_UPLOADS)
+
+
+@routes.head("/blobs/{digest}", dependencies=READ, include_in_schema=False)
+@routes.get("/blobs/{digest}", tags=["files"], **_DOWNLOAD)
+def download_blob(request: Request, farm: Farm, digest: Digest) -> Response:
+    """A stored file, such as an engine, by its digest. `Range` works."""
+    return downloads.send(request, farm, digest)
+
+
+@routes.get(
+    "/jobs/{job}/log/follow",
+    tags=["jobs"],
+    dependencies=READ,
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/plain": {}}}},
+)
+def follow_log(farm: Farm, job: JobId) -> StreamingResponse:
+    """The whole log as plain text, sent as it is written, until the job ends."""
+
+    async def pieces(page: LogPage) -> AsyncIterator[str]:
+        yield page.text
+        while not page.done:
+            await anyio.sleep(0 if page.more else _FOLLOW_SECONDS)
+            page = await anyio.to_thread.run_sync(farm.ask, GetLog(job=job, cursor=page.cursor))
+            yield page.text
+
+    first = farm.ask(GetLog(job=job))
+    return StreamingResponse(pieces(first), media_type="text/plain", headers={"X-Accel-Buffering": "no"})
+
+
+def _blocking(body: AsyncIterator[bytes]) -> Iterator[bytes]:
+    """A request's body, for a worker thread to read."""
+
+    async def more() -> bytes | None:
+        return await anext(body, None)
+
+    while (data := anyio.from_thread.run(more)) is not None:
+        yield data

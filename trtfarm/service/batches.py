@@ -1,0 +1,53 @@
+"""Submissions, and their batches."""
+
+from sqlalchemy import ColumnElement
+
+from trtfarm.api.batches import Batch, Batches, CreateBatch, GetBatch, ListBatches
+from trtfarm.core import digests, ids
+from trtfarm.core.errors import InputError, NotFound
+from trtfarm.db import overview
+from trtfarm.db.jobs import submit
+from trtfarm.db.schema.jobs import batches
+from trtfarm.service import intake
+from trtfarm.service.base import Service, answers
+
+
+@answers
+def create(farm: Service, asked: CreateBatch) -> Batch:
+    """All of its jobs are queued, or none."""
+    key = asked.idempotency_key or asked.body.idempotency_key
+    if asked.body.idempotency_key not in (None, key):
+        raise InputError("the header and the body give different idempotency keys")
+    submission = asked.body.model_copy(update={"idempotency_key": key})
+    farm.caller.require_names(model.name for model in submission.models)
+    request = key and digests.of_bytes(submission.model_dump_json().encode())
+    with farm.database.write() as conn:
+        batch_id, is_new = submit.open_batch(conn, farm.caller.name, key, request)
+        if is_new:
+            intake.add(conn, batch_id, submission.models, farm.caller.name)
+    farm.announce()
+    return _load(farm, batches.c.id == batch_id, limit=1)[0]
+
+
+@answers
+def page(farm: Service, asked: ListBatches) -> Batches:
+    older, limit = [batches.c.id < ids.parse("batch", asked.cursor)] if asked.cursor else [], asked.limit
+    found = _load(farm, *older, limit=limit + 1)
+    return Batches(batches=found[:limit], next_cursor=found[limit - 1].id if len(found) > limit else None)
+
+
+@answers
+def one(farm: Service, asked: GetBatch) -> Batch:
+    for batch in _load(farm, batches.c.id == ids.parse("batch", asked.batch), limit=1):
+        return batch
+    raise NotFound(f"there is no {asked.batch}")
+
+
+def _load(farm: Service, *which: ColumnElement[bool], limit: int) -> list[Batch]:
+    with farm.database.read() as conn:
+        rows = overview.batch_rows(conn, *which, limit=limit)
+        counts = overview.batch_counts(conn, [row.id for row in rows])
+    return [
+        Batch.model_validate(row._asdict() | {"id": ids.show("batch", row.id), "counts": counts[row.id]})
+        for row in rows
+    ]

@@ -1,0 +1,98 @@
+"""What names serve: the list, the one engine that `fetch` gives, and why there is none."""
+
+import re
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from trtfarm.api.engines import Engine, Engines, FindEngine, ListEngines
+from trtfarm.core import ids
+from trtfarm.core.errors import Conflict, NoEngine, NotFound
+from trtfarm.core.names import normal
+from trtfarm.core.toolchains import matches, parse_gpu_archs, select_toolchain
+from trtfarm.db import queries, recipes
+from trtfarm.db.releases import ledger, serving
+from trtfarm.db.schema.jobs import jobs
+from trtfarm.db.schema.recipes import names
+from trtfarm.db.sql import AnyRow
+from trtfarm.service import views
+from trtfarm.service.base import Service, answers
+from trtfarm.service.jobs import job_row
+
+
+@answers
+def page(farm: Service, asked: ListEngines) -> Engines:
+    filters = [names.c.name.icontains(asked.name, autoescape=True)] if asked.name else []
+    if asked.cursor:
+        filters.append(names.c.name > asked.cursor)
+    with farm.database.snapshot() as conn:
+        found = queries.serving_names(conn, *filters, limit=asked.limit + 1)
+        served = views.Views(conn).served_engines(found[: asked.limit])
+    served = [engine for engine in served if not asked.toolchain or matches(asked.toolchain, engine.toolchain)]
+    served.sort(key=lambda engine: (engine.name, engine.toolchain, engine.platform, engine.gpu_arch))
+    return Engines(engines=served, next_cursor=found[asked.limit - 1] if len(found) > asked.limit else None)
+
+
+@answers
+def find(farm: Service, asked: FindEngine) -> Engine:
+    with farm.database.snapshot() as conn:
+        return views.Views(conn).engine(_find(conn, asked.ref, asked.toolchain, asked.gpu_arch, asked.platform))
+
+
+def _find(conn: Connection, ref: str, toolchain: str | None, gpu_arch: str | None, platform: str | None) -> AnyRow:
+    """A row of `engines`. A name that looks like a job's id, or like NAME@REVISION, is still a name."""
+    name, job_id, current = normal(ref), ids.match("job", ref), ledger.current_toolchains(conn)
+    revision = re.fullmatch(r"(.+)@([0-9]{1,9})", name)
+    is_name = queries.name_row(conn, name) is not None
+    if not is_name and job_id is not None:
+        chosen, current = [_of_job(conn, ref)], {}
+    elif not is_name and revision:
+        recipe = recipes.pick(recipes.revisions(conn, revision[1]), revision[1], int(revision[2]))
+        chosen = [row.verification_id for row in ledger.bindings(conn, [recipe.id])[recipe.id].own.values()]
+    elif (served := serving.served(conn, [name]).get(name)) is not None:
+        chosen = [row.verification_id for row in served.values()]
+    else:
+        raise _not_served(conn, name)
+    built = list(queries.engine_rows(conn, chosen).values())
+
+    archs = parse_gpu_archs(gpu_arch) if gpu_arch else ()
+    fitting = [row for row in built if (not archs or row.gpu_arch in archs) and platform in (None, row.platform)]
+    if toolchain is not None:
+        fitting = [row for row in fitting if matches(toolchain, row.toolchain)]
+        if fitting:
+            select_toolchain(toolchain, (row.toolchain for row in fitting))
+    else:
+        newest = {row.platform: row.toolchain for row in sorted(fitting, key=lambda row: row.id)}
+        fitting = [row for row in fitting if row.toolchain == (newest | current)[row.platform]]
+    if not fitting:
+        now = " and ".join(sorted(set(current.values())))
+        wanted = (toolchain or (now and f"the current toolchain, {now}"), gpu_arch, platform)
+        raise NoEngine(f"{ref} has no engine for {', '.join(filter(None, wanted))}. It has: {_listed(built)}")
+    if len(fitting) > 1:
+        flag = "--gpu-arch" if len({row.gpu_arch for row in fitting}) > 1 else "--platform"
+        raise Conflict(f"{ref} has several engines: {_listed(fitting)}. Choose one with {flag}")
+    return fitting[0]
+
+
+def _of_job(conn: Connection, ref: str) -> int | None:
+    row = job_row(conn, ref)
+    if row.engine_id is None:
+        job = ids.show("job", row.id)
+        raise NoEngine(f"{job} has no engine: its state is {row.state}. See `trtfarm status {job}`")
+    return int(row.verification_id)
+
+
+def _not_served(conn: Connection, name: str) -> NotFound | NoEngine:
+    last = queries.job_rows(conn, jobs.c.name == name, limit=1)
+    if not last:
+        return NotFound(f"no model named {name!r} has an engine. `trtfarm engines` lists those that have")
+    batch = ids.show("batch", last[0].batch_id)
+    if last[0].recipe_id in ledger.held(conn, name):
+        return NoEngine(f"{name} serves no revision: revision {last[0].revision} is held until it is released")
+    return NoEngine(
+        f"{name} serves no revision, since none has built for all its targets. See `trtfarm status {batch}`"
+    )
+
+
+def _listed(rows: Sequence[AnyRow]) -> str:
+    return ", ".join(sorted(f"{row.toolchain} for {row.gpu_arch} on {row.platform}" for row in rows)) or "none"

@@ -1,0 +1,21 @@
+"""What has happened."""
+
+from trtfarm.api.events import Events, ListEvents
+from trtfarm.core.names import matches
+from trtfarm.db import events
+from trtfarm.db.schema.events import Kind
+from trtfarm.service import views
+from trtfarm.service.base import Service, answers
+
+
+@answers
+def page(farm: Service, asked: ListEvents) -> Events:
+    with farm.database.read() as conn:
+        rows, cursor = events.page(conn, asked.after, asked.limit)
+    # A promotion or a rollback changes what every name serves.
+    wanted = [
+        row
+        for row in rows
+        if asked.name is None or row.kind == Kind.TOOLCHAIN or (row.name and matches(row.name, asked.name))
+    ]
+    return Events(events=list(map(views.event, wanted)), cursor=cursor, more=len(rows) == asked.limit)

@@ -1,0 +1,58 @@
+"""The fleet: its workers and queues, and looking after its database."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+from trtfarm.api.fleet import ListWorkers, Workers
+from trtfarm.api.local import Cleanup, Upgrade
+from trtfarm.core import ids
+from trtfarm.core.settings import Settings
+from trtfarm.db import overview
+from trtfarm.db.database import Database
+from trtfarm.db.rollouts import advancing
+from trtfarm.db.sql import AnyRow
+from trtfarm.service import views
+from trtfarm.service.base import Service, answers
+
+Step = overview.Step
+
+
+@dataclass(frozen=True)
+class Activity:
+    queues: Sequence[overview.Queue]
+    open_rollouts: dict[str, AnyRow]
+    steps: Sequence[Step]
+
+
+@answers
+def workers(farm: Service, asked: ListWorkers) -> Workers:
+    with farm.database.read() as conn:
+        return views.Views(conn).workers()
+
+
+def activity(farm: Service, seconds: float, unfinished: int) -> Activity:
+    """What waits now, and what has happened in the last `seconds`."""
+    with farm.database.read() as conn:
+        rollouts = {ids.show("rollout", row.id): row for row in overview.open_rollouts(conn)}
+        return Activity(overview.queues(conn), rollouts, overview.timeline(conn, seconds, unfinished))
+
+
+def reach_database(farm: Service) -> None:
+    with farm.database.read() as conn:
+        overview.clock(conn)
+
+
+def collect_garbage(farm: Service, retention: float, *, dry_run: bool) -> Cleanup:
+    from trtfarm.db import gc
+
+    return Cleanup(dry_run=dry_run, **gc.collect(farm.database, retention, dry_run=dry_run))
+
+
+def upgrade_database(settings: Settings) -> Upgrade:
+    from trtfarm.db import versions
+
+    with closing(Database(settings.database)) as database:
+        before, after = versions.upgrade(database)
+        advancing.advance(database)
+    return Upgrade(before=before, after=after)

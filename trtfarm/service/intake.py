@@ -1,0 +1,63 @@
+"""From a submission to recipes and jobs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+
+from sqlalchemy import Connection
+
+from trtfarm.api.batches import SubmittedModel
+from trtfarm.core import ids
+from trtfarm.db import events, recipes
+from trtfarm.db.jobs import submit
+from trtfarm.db.releases import line
+from trtfarm.db.targets import Fleet, Target
+from trtfarm.options import BuildOptions
+
+# Gives the target for a toolchain, an architecture, plugins' names and a platform, as `Fleet.choose` does.
+Chooser = Callable[[str | None, str | None, tuple[str, ...], str | None], Target | None]
+
+
+def new_recipe(model: SubmittedModel) -> recipes.NewRecipe:
+    files, options = recipes.Model(model.main_file, model.files), BuildOptions.from_json(model.options)
+    return recipes.NewRecipe.of(model.name, files, options, held=model.hold, no_verify=model.no_verify)
+
+
+def add(
+    conn: Connection, batch_id: int, models: Sequence[SubmittedModel], actor: str, choose: Chooser | None = None
+) -> None:
+    """Add one job for each model and architecture, in the order given."""
+    choose = cache(choose or Fleet.load(conn).choose)
+    sound = {model.name: (model, new_recipe(model)) for model in models if model.problem is None}
+    added = recipes.add(conn, [recipe for _, recipe in sound.values()], actor)
+    jobs, said, requests, why = [], [], [], f"submitted in {ids.show('batch', batch_id)}"
+    for name, (model, recipe) in sound.items():
+        stored = added[name]
+        event = events.Event("submit", actor, None, False, name, stored.revision, stored.id, batch_id=batch_id)
+        said.append(event)
+        if not model.hold:
+            requests.append(line.Request(name, stored.id, stored.revision, actor, why, batch_id))
+        elif stored.is_new:
+            said.append(replace(event, action="hold", reason=f"{why} with --hold"))
+        jobs += [
+            submit.NewJob(
+                name=name,
+                recipe_id=stored.id,
+                recipe_digest=recipe.digest,
+                options=stored.options,
+                target=choose(model.toolchain, arch, tuple(stored.options.get("plugins", ())), model.platform),
+                wanted_toolchain=model.toolchain,
+                wanted_arch=arch,
+                wanted_platform=model.platform,
+                priority=submit.DEFAULT_PRIORITY if model.priority is None else model.priority,
+                force=model.force,
+                demands_verified=bool(model.options.get("verify")),
+            )
+            for arch in model.gpu_archs or [None]
+        ]
+    events.append(conn, said)
+    line.enqueue(conn, requests)
+    submit.add_jobs(conn, batch_id, jobs)
+    for model in models:
+        if model.problem is not None:
+            submit.add_rejected(conn, batch_id, model.name, model.problem)

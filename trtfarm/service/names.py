@@ -1,0 +1,85 @@
+"""Names: their history, releases, retirement and protection."""
+
+from sqlalchemy import Connection
+
+from trtfarm.api.names import (
+    GetHistory,
+    History,
+    ListProtections,
+    Protect,
+    Protection,
+    Protections,
+    Release,
+    Retire,
+    Revision,
+)
+from trtfarm.core import ids
+from trtfarm.db import recipes
+from trtfarm.db.releases import by_hand, ledger, protection, serving
+from trtfarm.db.schema.events import Kind, events
+from trtfarm.service import views
+from trtfarm.service.base import Service, answers
+
+
+@answers
+def history(farm: Service, asked: GetHistory) -> History:
+    with farm.database.snapshot() as conn:
+        return _history(conn, asked.name)
+
+
+@answers
+def release(farm: Service, asked: Release) -> History:
+    farm.caller.require_names([asked.name])
+    with farm.database.write() as conn:
+        done = by_hand.release(conn, actor=farm.caller.name, **dict(asked))
+        history = _history(conn, asked.name)
+    farm.announce()
+    batch = done.batch_id and ids.show("batch", done.batch_id)
+    return history.model_copy(update={"batch": batch, "warnings": list(map(str, done.breaks))})
+
+
+@answers
+def retire(farm: Service, asked: Retire) -> History:
+    farm.caller.require_names([asked.name])
+    with farm.database.write() as conn:
+        by_hand.retire(conn, asked.name, farm.caller.name, undo=asked.undo, reason=asked.reason)
+        history = _history(conn, asked.name)
+    farm.announce()
+    return history
+
+
+@answers
+def protections(farm: Service, asked: ListProtections) -> Protections:
+    with farm.database.read() as conn:
+        return Protections(protected=[Protection(**row._asdict()) for row in protection.every(conn)])
+
+
+@answers
+def protect(farm: Service, asked: Protect) -> Protections:
+    farm.caller.require_glob(asked.pattern)
+    with farm.database.write() as conn:
+        (protection.unprotect if asked.undo else protection.protect)(conn, asked.pattern, farm.caller.name)
+    return farm.ask(ListProtections())
+
+
+def _history(conn: Connection, name: str) -> History:
+    revisions, held = recipes.revisions(conn, name).values(), ledger.held(conn, name)
+    released, bound = ledger.released(conn, [name]).get(name), ledger.bindings(conn, (row.id for row in revisions))
+    current = ledger.on_current(serving.served(conn, [name]).get(name, {}), ledger.current_toolchains(conn))
+    served = {row.repair_id or row.recipe_id for row in current.values()} or {released.id if released else None}
+    return History(
+        name=name,
+        served_revision=released.revision if released else None,
+        retired=name in ledger.retired(conn),
+        revisions=[
+            Revision(
+                **row._asdict(),
+                served=row.id in served,
+                held=row.id in held,
+                targets=sorted(map("/".join, bound[row.id].own)),
+            )
+            for row in revisions
+        ],
+        events=views.recent_events(conn, events.c.name == name, events.c.by_hand),
+        releases=views.recent_events(conn, events.c.name == name, events.c.kind.in_((Kind.RELEASE, Kind.HOLD))),
+    )

@@ -1,0 +1,137 @@
+"""The steps of a rollout."""
+
+from sqlalchemy import Connection, select
+
+from trtfarm.api.jobs import Status
+from trtfarm.api.rollouts import (
+    AbortRollout,
+    ContinueRollout,
+    GetRollout,
+    ListRollouts,
+    PlanRollout,
+    Promote,
+    Rebuild,
+    RebuildRequest,
+    Repair,
+    Rollback,
+    Rollout,
+    Rollouts,
+    Switch,
+)
+from trtfarm.core import ids
+from trtfarm.core.errors import InputError
+from trtfarm.core.names import normal
+from trtfarm.db import queries
+from trtfarm.db.rollouts import steps, switch
+from trtfarm.db.schema.jobs import jobs
+from trtfarm.db.schema.rollouts import rollouts
+from trtfarm.service import intake, rollout_views, views
+from trtfarm.service.base import Service, answers
+
+
+@answers
+def rebuild(farm: Service, asked: Rebuild) -> Rollout:
+    if asked.body.dry_run:
+        return farm.ask(PlanRollout(body=asked.body))
+    with farm.database.write() as conn:
+        rollout_id = _start(conn, asked.body, _operator(farm), dry_run=False)
+    return _after_change(farm, ids.show("rollout", rollout_id))
+
+
+@answers
+def plan(farm: Service, asked: PlanRollout) -> Rollout:
+    """It is the real thing, undone, so the two cannot disagree."""
+    with farm.database.write() as conn:
+        rollout_id = _start(conn, asked.body, farm.caller.name, dry_run=True)
+        planned = rollout_views.whole(conn, steps.load(conn, rollout_id), dry_run=True)
+        conn.rollback()
+        return planned
+
+
+@answers
+def page(farm: Service, asked: ListRollouts) -> Rollouts:
+    older, limit = [rollouts.c.id < ids.parse("rollout", asked.cursor)] if asked.cursor else [], asked.limit
+    with farm.database.read() as conn:
+        rows = conn.execute(select(rollouts).where(*older).order_by(rollouts.c.id.desc()).limit(limit + 1)).all()
+        page = [rollout_views.summary(conn, row) for row in rows[:limit]]
+    return Rollouts(rollouts=page, next_cursor=page[-1].rollout if len(rows) > limit else None)
+
+
+@answers
+def one(farm: Service, asked: GetRollout) -> Rollout:
+    with farm.database.snapshot() as conn:
+        return rollout_views.whole(conn, steps.load(conn, ids.parse("rollout", asked.rollout)), asked.limit)
+
+
+@answers
+def repair(farm: Service, asked: Repair) -> Status:
+    """Gives the jobs that build these models, as stand-ins on the rollout's toolchain."""
+    farm.caller.require_names(model.name for model in asked.body.models)
+    for model in asked.body.models:
+        if model.problem:
+            raise InputError(f"{model.name}: {model.problem.message} {model.problem.hint}")
+        if model.hold or model.force or model.toolchain or model.platform or model.gpu_archs or model.priority:
+            raise InputError(
+                "a repair is built as its rollout says, so it takes no "
+                "--hold, --force, --priority, --toolchain, --platform or --gpu-arch"
+            )
+    with farm.database.write() as conn:
+        new = list(map(intake.new_recipe, asked.body.models))
+        job_ids = steps.repair(conn, ids.parse("rollout", asked.rollout), new, farm.caller.name)
+        found = views.Views(conn).jobs(queries.job_rows(conn, jobs.c.id.in_(job_ids), limit=len(job_ids)))
+    farm.announce()
+    return Status.of(found)
+
+
+@answers
+def resume(farm: Service, asked: ContinueRollout) -> Rollout:
+    with farm.database.write() as conn:
+        steps.resume(conn, ids.parse("rollout", asked.rollout), _operator(farm))
+    return _after_change(farm, asked.rollout)
+
+
+@answers
+def abort(farm: Service, asked: AbortRollout) -> Rollout:
+    with farm.database.write() as conn:
+        steps.abort(conn, ids.parse("rollout", asked.rollout), _operator(farm))
+    return _after_change(farm, asked.rollout)
+
+
+@answers
+def promote(farm: Service, asked: Promote) -> Switch:
+    actor = _operator(farm)
+    farm.announce()  # By itself, so that what it queues outlasts a refusal.
+    with farm.database.write() as conn:
+        without_engine = switch.promote(conn, ids.parse("rollout", asked.rollout), actor, force=asked.force)
+    return Switch(**dict(_after_change(farm, asked.rollout)), without_engine=without_engine, newer=[])
+
+
+@answers
+def rollback(farm: Service, asked: Rollback) -> Switch:
+    with farm.database.write() as conn:
+        without_engine, newer = switch.rollback(conn, ids.parse("rollout", asked.rollout), _operator(farm))
+    return Switch(**dict(_after_change(farm, asked.rollout)), without_engine=without_engine, newer=newer)
+
+
+def _start(conn: Connection, request: RebuildRequest, actor: str, *, dry_run: bool) -> int:
+    return steps.start(
+        conn,
+        request.to,
+        actor,
+        platform=request.platform,
+        patterns=list(map(normal, request.names)),
+        canaries=request.canary,
+        max_slowdown=request.max_slowdown,
+        dry_run=dry_run,
+    )
+
+
+def _after_change(farm: Service, rollout: str) -> Rollout:
+    farm.announce()
+    return farm.ask(GetRollout(rollout=rollout))
+
+
+def _operator(farm: Service) -> str:
+    """A rollout changes what every name serves."""
+    farm.caller.require_whole_farm()
+    return farm.caller.name

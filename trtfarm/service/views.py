@@ -1,0 +1,153 @@
+"""From rows to results."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from trtfarm.api.engines import Engine, ServedEngine
+from trtfarm.api.events import Event
+from trtfarm.api.fleet import Worker, Workers
+from trtfarm.api.jobs import Attempt, Blocker, Job
+from trtfarm.core import ids
+from trtfarm.core.states import State
+from trtfarm.db import queries, recipes
+from trtfarm.db.releases import ledger, serving
+from trtfarm.db.schema.events import events
+from trtfarm.db.sql import AnyRow
+from trtfarm.importer import IMPORTER_VERSION
+
+_RECENT_SECONDS = 3600
+_EVENTS = 100
+_NAMES_PER_BLOCKER = 20
+
+
+class Views:
+    """Made for one read. It asks the database once for what many rows share."""
+
+    def __init__(self, conn: Connection) -> None:
+        self._conn = conn
+
+    def jobs(self, rows: Sequence[AnyRow]) -> list[Job]:
+        stored = queries.engine_rows(self._conn, {row.verification_id for row in rows if row.engine_id})
+        engines = {verification_id: self.engine(row) for verification_id, row in stored.items()}
+        problems = queries.diagnostic_rows(self._conn, [row.id for row in rows if row.finished_at])
+        return [
+            Job.model_validate(
+                row._asdict()
+                | {
+                    "id": ids.show("job", row.id),
+                    "batch": ids.show("batch", row.batch_id),
+                    "rollout": row.rollout_id and ids.show("rollout", row.rollout_id),
+                    "worker": row.worker_id and ids.show("worker", row.worker_id),
+                    "attempts": row.attempt - row.excused,
+                    "waiting": self._waiting(row) if row.state == State.QUEUED else None,
+                    "engine": engines.get(row.verification_id),
+                    "diagnostics": [
+                        *(problem._asdict() for problem in problems[row.id]),
+                        *(stored[row.verification_id].warnings if row.engine_id else ()),
+                    ],
+                }
+            )
+            for row in rows
+        ]
+
+    def engine(self, row: AnyRow) -> Engine:
+        return Engine.model_validate(self._engine_fields(row))
+
+    def served_engines(self, names: Collection[str]) -> list[ServedEngine]:
+        served, retired = serving.served(self._conn, names), ledger.retired(self._conn)
+        bound = [(place, row) for engines in served.values() for place, row in engines.items()]
+        stored = queries.engine_rows(self._conn, (row.verification_id for _, row in bound))
+        built_from = recipes.by_id(self._conn, (row.repair_id or row.recipe_id for _, row in bound))
+        return [
+            ServedEngine.model_validate(
+                built_from[row.repair_id or row.recipe_id]._asdict()
+                | self._engine_fields(stored[row.verification_id])
+                | {
+                    "current": self.current_toolchains.get(place.platform, place.toolchain) == place.toolchain,
+                    "retired": row.name in retired,
+                }
+            )
+            for place, row in bound
+        ]
+
+    def workers(self) -> Workers:
+        building = defaultdict(list)
+        for job in queries.running_rows(self._conn):
+            building[job.worker_id].append(job._asdict() | {"job": ids.show("job", job.id)})
+        workers = [
+            Worker.model_validate(
+                row._asdict()
+                | {
+                    "id": ids.show("worker", row.id),
+                    "state": row.state if row.fresh or row.state == "stopped" else "lost",
+                    "batch": row.batch_id and ids.show("batch", row.batch_id),
+                    "building": building[row.id],
+                }
+            )
+            for row in queries.worker_rows(self._conn, _RECENT_SECONDS)
+        ]
+        return Workers(workers=workers, current_toolchains=self.current_toolchains)
+
+    @cached_property
+    def current_toolchains(self) -> dict[str, str]:
+        return ledger.current_toolchains(self._conn)
+
+    @cached_property
+    def _live_queues(self) -> set[str]:
+        return queries.live_queues(self._conn)
+
+    @cached_property
+    def _converting(self) -> set[int]:
+        return queries.converting_batches(self._conn)
+
+    def _engine_fields(self, row: AnyRow) -> dict[str, Any]:
+        outdated = row.importer == "builtin" and (row.importer_version or 0) < IMPORTER_VERSION
+        return row._asdict() | {"outdated": outdated}
+
+    def _waiting(self, job: AnyRow) -> str | None:
+        if job.withheld:
+            return "its rollout is holding it back"
+        if job.declined:
+            return str(job.declined)
+        if job.queue in self._live_queues or job.batch_id in self._converting:
+            return None
+        if job.queue is None and not self.current_toolchains:
+            return "no worker has registered yet, so it has no target. Start one with `trtfarm worker`"
+        toolchain = job.toolchain or job.wanted_toolchain or " or ".join(sorted(set(self.current_toolchains.values())))
+        arch, platform = job.gpu_arch or job.wanted_arch, job.platform or job.wanted_platform
+        plugins = ", ".join(job.options.get("plugins", ()))
+        parts = (toolchain, arch and f"for {arch}", platform and f"on {platform}", plugins and f"with {plugins}")
+        return f"no live worker offers {' '.join(filter(None, parts))}"
+
+
+def event(row: AnyRow) -> Event:
+    kinds: tuple[ids.Kind, ...] = ("rollout", "batch", "job")
+    fields = row._asdict()
+    return Event.model_validate(fields | {kind: (n := fields[f"{kind}_id"]) and ids.show(kind, n) for kind in kinds})
+
+
+def recent_events(conn: Connection, *which: ColumnElement[bool]) -> list[Event]:
+    rows = conn.execute(select(events).where(*which).order_by(events.c.id.desc()).limit(_EVENTS)).all()
+    return [event(row) for row in reversed(rows)]
+
+
+def attempts(rows: Sequence[AnyRow]) -> list[Attempt]:
+    return [Attempt.model_validate(row._asdict() | {"worker": ids.show("worker", row.worker_id)}) for row in rows]
+
+
+def blockers(rows: Sequence[AnyRow]) -> list[Blocker]:
+    """Operators, those that block the most models first."""
+    by_op = defaultdict(list)
+    for row in rows:
+        by_op[row.op].append(row)
+    ranked = []
+    for op, group in by_op.items():
+        names = sorted({row.name for row in group})
+        codes, nodes = sorted({row.code for row in group}), sum(row.nodes for row in group)
+        shown = names[:_NAMES_PER_BLOCKER]
+        ranked.append(Blocker(op=op, codes=codes, models=len(names), nodes=nodes, names=shown, hint=group[0].hint))
+    return sorted(ranked, key=lambda blocker: (-blocker.models, -blocker.nodes, blocker.op))
