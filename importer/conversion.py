@@ -10,7 +10,7 @@ import onnx_ir as ir
 
 from trtfarm.core.diagnostics import Code, Diagnostic, verdict
 from trtfarm.importer import interface, ops, schemas  # noqa: F401 (`ops` registers the operators)
-from trtfarm.importer.interface import DeclaredShapes, Shapes
+from trtfarm.importer.interface import DeclaredShapes, Profiles, Shapes
 from trtfarm.importer.precision import Precision
 from trtfarm.importer.refusals import Refusal
 from trtfarm.importer.tensor import Tensor, warn
@@ -39,7 +39,11 @@ class ImportResult:
 
 
 def convert(
-    graph: ir.Graph, network: Any, precision: Precision, shapes: Shapes | Callable[[DeclaredShapes], Shapes] | None
+    graph: ir.Graph,
+    network: Any,
+    precision: Precision,
+    shapes: Shapes | Callable[[DeclaredShapes], Shapes] | None,
+    profiles: Profiles | Callable[[DeclaredShapes], Profiles],
 ) -> ImportResult:
     """Raises ModelError for a fault of the model as a whole."""
     if callable(shapes):

@@ -11,6 +11,8 @@ from trtfarm.importer.signature import Empty, Stacked, Value
 from trtfarm.importer.tensor import INT32, INT64, Tensor, boundary, warn
 
 Shapes = Mapping[str, Sequence[int]]
+# For each optimization profile, the min, opt and max shapes of its inputs.
+Profiles = Sequence[Mapping[str, Sequence[Sequence[int]]]]
 DeclaredShapes = dict[str, tuple[int, ...] | None]
 
 # Exporters write "?", "None" or "-1" for any unknown size, and do not mean that those are equal.

@@ -7,8 +7,9 @@ from typing import Any
 import onnx
 
 from trtfarm.core.diagnostics import ModelError
+from trtfarm.importer import passes
 from trtfarm.importer.conversion import ImportResult, convert
-from trtfarm.importer.interface import DeclaredShapes, Shapes
+from trtfarm.importer.interface import DeclaredShapes, Profiles, Shapes
 from trtfarm.importer.loading import load_model
 from trtfarm.importer.precision import TYPES, Precision
 from trtfarm.importer.tensor.network import Network
@@ -24,12 +25,14 @@ def import_model(
     *,
     keep_fp32: Sequence[str] = (),
     shapes: Shapes | Callable[[DeclaredShapes], Shapes] | None = None,
+    profiles: Profiles | Callable[[DeclaredShapes], Profiles] = (),
 ) -> ImportResult:
     """Fill an empty, strongly typed `INetworkDefinition`. What is wrong with a model is reported, never raised.
 
     `precision` is "fp32", "fp16" or "bf16", and `keep_fp32` holds globs of the node names that it spares.
     `shapes` fixes dynamic dimensions of inputs, with -1 for those that stay dynamic. It may be a function of
-    the shapes that the model declares.
+    the shapes that the model declares, and so may `profiles`, which gives each input's min, opt and max shapes
+    in each optimization profile that the engine will have.
     """
     if precision not in TYPES:
         raise ValueError(f"precision must be fp32, fp16 or bf16, not {precision!r}")
@@ -37,6 +40,10 @@ def import_model(
     if network.num_layers or network.num_inputs or not strongly_typed:
         raise ValueError("the network must be empty and strongly typed")
     try:
-        return convert(load_model(model).graph, network, Precision.of(precision, keep_fp32), shapes)
+        graph = load_model(model).graph
+        warnings = passes.rewrite(graph)
+        result = convert(graph, network, Precision.of(precision, keep_fp32), shapes, profiles)
     except ModelError as error:
         return ImportResult(Network(network), [error.diagnostic])
+    result.diagnostics += warnings
+    return result

@@ -20,6 +20,8 @@ class Code(StrEnum):
     MISSING_SHAPES = "missing-shapes"
     INVALID_SHAPES = "invalid-shapes"
     INVALID_OPTION = "invalid-option"
+    INVALID_SAMPLES = "invalid-samples"
+    ERROR_BUDGET = "error-budget"
     BUILDER_ERROR = "builder-error"
     MISMATCH = "mismatch"
 
@@ -41,6 +43,8 @@ class Code(StrEnum):
     EMULATED_TYPE = "emulated-type"
     FLOAT_QUANTIZATION = "float-quantization"
     PRECISION = "precision"
+    LARGE_ERROR = "large-error"
+    UNFUSED_ATTENTION = "unfused-attention"
     ASSUMPTION = "assumption"
     NEWER_OPSET = "newer-opset"
     FALLBACK = "fallback"
