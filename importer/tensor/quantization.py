@@ -1,6 +1,8 @@
 """Quantizing and dequantizing: on TensorRT's own layers where they can do it, and by arithmetic where they cannot.
 
 Those layers are symmetric. They take positive constant scales and no zero point, and int8, FP8 or 4-bit weights.
+NVIDIA's headers allow a scale for each channel only for weights, and blocks only for 4-bit and FP8 types. Releases
+10.8 to 10.12 want the scale in the type of the floats beside it.
 """
 
 from collections.abc import Callable
@@ -25,6 +27,7 @@ FP4, FP8 = DataType.FLOAT4E2M1, DataType.FLOAT8E4M3FN
 _PACKED_ELEMENTS = 1024
 _ASYMMETRIC = "ranges that are not symmetric about zero"
 _HALF = np.finfo(np.float16)
+_SCALE_ROUNDING = 2.0**-8  # How far `--precision` may move a scale: by half a step, at the largest int8.
 
 
 @dataclass(frozen=True)
@@ -102,8 +105,8 @@ def _obstacle(x: Tensor, grid: Grid) -> str | None:
         return "blocks, other than those of a weight matrix"
     if grid.block and (grid.block == 1 or x.shape[grid.axis] % grid.block):
         return "blocks of one element, or that do not divide their axis"
-    if scales.ndim and not isinstance(x.shape[grid.axis], int):
-        return "scales along a dynamic axis"
+    if scales.ndim and x.value is None:
+        return "activations with a scale for each channel"
     return None
 
 
@@ -119,11 +122,17 @@ def activation_obstacle(x: Tensor, grid: Grid, dtype: DataType) -> str | None:
 
 def _layer(kind: str, x: Tensor, held: DataType, grid: Grid, result: DataType, dtype: DataType) -> Tensor:
     """A quantize or dequantize layer, from one of TensorRT's types to another."""
-    floating = held if kind == "quantize" else result
-    # Small scales lose their digits in fp16, but those of 4-bit blocks must have the type of the result.
-    scale = grid.scale.cast(FLOAT).stored_as(floating if grid.block or grid.scale.dtype == floating else FLOAT)
+    scale = grid.scale.cast(FLOAT).stored_as(held if kind == "quantize" else result)
     settings: dict[str, Any] = {"axis": grid.axis} if grid.scale.rank else {}
     return values.emit(kind, x.stored_as(held), scale, TO_TRT[result], dtype=dtype, shape=x.shape, **settings)
+
+
+def _floats_beside(grid: Grid, dtype: DataType) -> DataType:
+    """The type in which a layer takes or gives values of `dtype`: float32, if the scales would lose their digits."""
+    stored = current().storage(dtype) if dtype in (FLOAT, FLOAT16, BFLOAT16) else FLOAT
+    scales = np.asarray(grid.scale.value, np.float32)
+    moved = np.abs(dtypes.narrow(scales, stored).astype(np.float32) - scales)
+    return stored if (moved <= (scales * _SCALE_ROUNDING if dtype == FLOAT else 0)).all() else FLOAT
 
 
 def _typed(levels: Tensor, dtype: DataType) -> Tensor:
@@ -161,9 +170,8 @@ def quantize(x: Tensor, grid: Grid, dtype: DataType, *, saturate: bool = True, p
     if dtype == FP8 and not saturate:
         obstacle = obstacle or "FP8 that does not saturate"
     if x.value is None and not obstacle:
-        held = current().storage(x.dtype) if x.dtype in (FLOAT, FLOAT16, BFLOAT16) else FLOAT
         narrow = FP8 if dtype == FP8 else INT8
-        result = _layer("quantize", x, held, grid, narrow, narrow)
+        result = _layer("quantize", x, _floats_beside(grid, x.dtype), grid, narrow, narrow)
         return _unsigned(result) if dtype == UINT8 else result
 
     def to_levels(part: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
@@ -203,6 +211,8 @@ def dequantize(x: Tensor, grid: Grid, dtype: DataType) -> Tensor:
         if narrow is None:
             is_shifted = x.dtype.is_integer() and x.dtype.bitwidth <= 8
             obstacle = _ASYMMETRIC if is_shifted else f"{dtypes.name(x.dtype)} values"
+        elif grid.block and narrow == INT8:
+            obstacle = "int8 weights in blocks"
         elif not (obstacle := _clash(narrow, grid)):
             return _dequantize_layer(centred, narrow, grid, dtype)
     if obstacle:
@@ -223,9 +233,9 @@ def _clash(narrow: DataType, grid: Grid) -> str | None:
 
 
 def _dequantize_layer(x: Tensor, narrow: DataType, grid: Grid, dtype: DataType) -> Tensor:
-    result, scales = current().storage(dtype), np.asarray(grid.scale.value, np.float32)
+    result, scales = _floats_beside(grid, dtype), np.asarray(grid.scale.value, np.float32)
     overflows = float(scales.max()) * max(float(narrow.max), -float(narrow.min)) > _HALF.max
-    if result == FLOAT16 != dtype and (overflows or (grid.block and scales.min() < _HALF.smallest_normal)):
+    if result == FLOAT16 != dtype and overflows:
         result = FLOAT
     # Without blocks, only 8-bit weights fuse with quantized activations.
     return _layer("dequantize", x, INT8 if narrow == INT4 and not grid.block else narrow, grid, result, dtype)

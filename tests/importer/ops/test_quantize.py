@@ -237,7 +237,8 @@ def test_matmul_n_bits(bits, depth, zero_points):
     weights = levels((6, blocks, 4 * bits), np.uint8)
     inputs = [random_array((2, 3, depth)), weights, steps, zeros.get(zero_points), None, random_array(6)]
     node = {"K": depth, "N": 6, "bits": bits, "block_size": 32, "constant": range(1, 6), "dynamic": {0: [0, 1]}}
-    assert check_node("MatMulNBits", inputs, domain=MS, atol=1e-3, build=True, **node).layers["DEQUANTIZE"] == 1
+    imported = check_node("MatMulNBits", inputs, domain=MS, atol=1e-3, build=True, **node)
+    assert imported.layers["DEQUANTIZE"] == (bits < 8)  # TensorRT's headers allow no blocks of int8.
 
 
 @pytest.mark.long("operators")
