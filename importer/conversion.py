@@ -89,8 +89,6 @@ def _convert(graph: ir.Graph, walker: Walker, shapes: Shapes, result: ImportResu
     for value in graph.inputs:
         with reporting(next(iter(value.consumers()), None)):
             interface.check_shape_input(value.name or "", inputs[value.name or ""])
-    with reporting():
-        walker.precision.check_patterns()
 
 
 def _survey(graph: ir.Graph, operators: Counter[str]) -> None:

@@ -5,19 +5,18 @@ Only what descends from a matrix product, a convolution or a large table of weig
 arithmetic, positions and masks stay in fp32 until they meet it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 
 import numpy as np
 from onnx_ir import DataType
 
 from trtfarm.core.diagnostics import Code
-from trtfarm.importer.refusals import Refusal
 from trtfarm.importer.registry import Policy
 from trtfarm.importer.tensor import BFLOAT16, FLOAT, FLOAT16, Array, Tensor, dtypes, warn
 from trtfarm.importer.tensor.values import compact
 
+# What each precision computes in, where it does not quantize.
 TYPES = {None: FLOAT, "fp32": FLOAT, "fp16": FLOAT16, "bf16": BFLOAT16}
 
 _TABLE_ELEMENTS = 1 << 14  # A constant this large counts as weights.
@@ -32,28 +31,18 @@ class Choice:
 @dataclass
 class Precision:
     reduced: DataType
-    keep_fp32: Sequence[str]
-    matched: set[str] = field(default_factory=set)
+    spared: Collection[str] = ()  # The paths of the nodes that stay in fp32.
+    # What the walk found: the nodes that would be reduced unless spared, in order, with the size of their constants.
+    reducible: dict[str, int] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, name: str | None, keep_fp32: Sequence[str]) -> "Precision":
-        return cls(TYPES[name], [keep_fp32] if isinstance(keep_fp32, str) else keep_fp32)
-
-    def check_patterns(self) -> None:
-        if unmatched := [pattern for pattern in self.keep_fp32 if pattern not in self.matched]:
-            message = f"--keep-fp32 {', '.join(unmatched)} matches no node."
-            raise Refusal(Code.INVALID_OPTION, message, "A pattern must match a node's whole name: try adding *.")
-
-    def choose(self, name: str, path: str, policy: Policy, inputs: Sequence[Tensor]) -> Choice:
-        patterns = [pattern for pattern in self.keep_fp32 if _matches(pattern, name, path)]
-        self.matched.update(patterns)
+    def choose(self, path: str, policy: Policy, inputs: Sequence[Tensor]) -> Choice:
         if self.reduced == FLOAT or policy == "full":
             return Choice(FLOAT)
         floats = [x for x in inputs if x.dtype == FLOAT]
         constants = [compact(x.value) for x in floats if x.value is not None]
         computed = [x for x in floats if x.value is None]
         if any(_overflows(array, float(self.reduced.max)) for array in constants):
-            if policy == "reduced" and not patterns:
+            if policy == "reduced" and path not in self.spared:
                 message = f"A node with constants too large for {dtypes.name(self.reduced)} stays in float32."
                 warn(Code.PRECISION, message, "Nothing needs doing, unless its speed matters.")
             return Choice(FLOAT, unbounded=True)
@@ -65,12 +54,10 @@ class Precision:
         held = [x.stored == self.reduced for x in computed]
         has_table = any(array.size >= _TABLE_ELEMENTS for array in constants)
         follows = (all(held) or policy != "widest") and (any(held) or has_table)
-        return Choice(self.reduced if not patterns and (policy == "reduced" or follows) else FLOAT)
-
-
-def _matches(pattern: str, *names: str) -> bool:
-    # Exporters put brackets in names, and a user who pastes one means that name.
-    return any(name == pattern or fnmatchcase(name, pattern) for name in names)
+        if policy != "reduced" and not follows:
+            return Choice(FLOAT)
+        self.reducible[path] = sum(array.size for array in constants)
+        return Choice(FLOAT if path in self.spared else self.reduced)
 
 
 def _overflows(array: Array, largest: float) -> bool:

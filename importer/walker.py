@@ -160,7 +160,7 @@ class Walker:
         site = self.network.site
         tensors = [x for value in self._inputs(node) for x in _tensors(value)]
         is_square = node.op_type == "Mul" and len(set(node.inputs)) == 1  # It overflows as Pow does.
-        choice = self.precision.choose(node.name or "", site.node or "", "full" if is_square else policy, tensors)
+        choice = self.precision.choose(site.node or "", "full" if is_square else policy, tensors)
         with self.network.at(replace(site, floats=choice.floats)):
             result = function()
         outputs: Sequence[Value | None] = result if isinstance(result, tuple) else (result,)

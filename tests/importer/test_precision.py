@@ -1,10 +1,14 @@
 """`--precision`: what is retyped, and what is spared."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from tests.importer.harness import check, convert, refusal
 from trtfarm.importer.tensorrt import trt
+
+CASES = Path(__file__).parent / "cases" / "numbers"
 
 
 def model(nodes, constants="", inputs="", output="float[N,4]"):
@@ -82,3 +86,54 @@ def test_rotary_angles_stay_exact_at_far_positions(precision, product):
     text = f"""g (int64[L,1] i) => (y) <float[1,2] f = {{1, 0.3}}> {{
         p = Cast <to = 1> (i) a = {product} y = Cos(a) }}"""
     check(text, {"i": np.int64([[257], [4099]])}, precision=precision, atol=1e-3, build=True)
+
+
+@pytest.mark.parametrize("name", ["fp16-linear-attention", "layernorm-fp16-tf", "nms-class-offset-fp16"])
+def test_fragile_patterns_stay_in_fp32_with_no_samples(name):
+    imported = check((CASES / f"{name}.onnxtxt").read_text(), precision="fp16", rtol=2e-2, atol=2e-2, build=True)
+    assert not imported.warnings
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "a = Mul(h, big) y = Sin(a)",
+        "a = Mul(h, big) b = Add(a, h) y = Cos(b)",
+        # Keras's LayerNorm, of values far from zero.
+        """g = Mul(h, big) m = ReduceMean(g, last) d = Sub(g, m) e = Sub(g, m) s = Mul(d, e) v = ReduceMean(s, last)
+        q = Sqrt(v) r = Reciprocal(q) a = Mul(g, r) b = Mul(m, r) c = Sub(one, b) y = Add(a, c)""",
+    ],
+)
+def test_siblings_of_the_fragile_patterns(nodes):
+    text = model(nodes, ", float big = {1000}, float one = {1}, int64[1] last = {-1}")
+    check(text, precision="fp16", rtol=1e-2, atol=1e-2)
+
+
+def test_a_gentle_sine_and_the_products_of_attention_are_still_reduced():
+    nodes = "g = MatMul(h, w) i = Sin(g) k = Transpose(i) s = MatMul(h, k) p = Softmax(s) y = MatMul(p, h)"
+    assert types_of(convert(model(nodes), precision="fp16"), "MATRIX_MULTIPLY") == ["HALF"] * 4
+
+
+def test_keep_fp32_selects_by_operator():
+    text = model("y = Gemm(h, w)")
+    assert types_of(convert(text, precision="fp16", keep_fp32=["op:Gemm"]), "MATRIX_MULTIPLY") == ["HALF", "FLOAT"]
+    (error,) = refusal(text, precision="fp16", keep_fp32=["op:Conv"])
+    assert (error.code, error.hint) == ("invalid-option", "The model's operators are Gemm, MatMul.")
+
+
+@pytest.mark.parametrize(
+    ("options", "types"),
+    [
+        ({}, ["HALF", "HALF"]),
+        ({"precision": "fp16"}, ["HALF", "HALF"]),
+        ({"precision": "fp32"}, ["FLOAT", "FLOAT"]),
+        ({"precision": "bf16"}, ["BF16", "BF16"]),
+        ({"precision": "fp16", "keep_fp32": ["first"]}, ["FLOAT", "HALF"]),
+    ],
+)
+def test_an_fp16_model_takes_the_precision_asked_for_and_keeps_its_interface(options, types):
+    text = """g (float16[N,2] x) => (float16[N,2] y) <float16[2,2] w = {15360, 14336, 0, 15360}> {
+        [first] h = MatMul(x, w) f = Cast <to = 1> (h) r = Relu(f) g = Cast <to = 10> (r) y = MatMul(g, w) }"""
+    imported = check(text, rtol=0.03, atol=0.03, build=True, **options)
+    assert types_of(imported, "MATRIX_MULTIPLY") == types
+    assert imported.network.get_input(0).dtype == imported.network.get_output(0).dtype == trt.float16

@@ -1,0 +1,219 @@
+"""Finds the well-known patterns that 16 bits break, from the graph alone, so that they stay in fp32.
+
+An operator that is fragile by itself, such as Exp or ReduceSum, says so where it is registered.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import onnx_ir as ir
+
+_PRODUCTS = {"MatMul", "Gemm", "Einsum", "Conv", "ConvTranspose", "FusedMatMul", "FusedGemm", "FusedConv"}
+_MOVES = {
+    *("Cast", "CastLike", "Concat", "Dropout", "Expand", "Flatten", "Gather", "Identity", "Pad", "Reshape", "Slice"),
+    *("Split", "Squeeze", "Tile", "Transpose", "Unsqueeze", "QuantizeLinear", "DequantizeLinear"),
+}
+_ARITHMETIC = {"Add", "Sub", "Mul", "Div", "Sum", "Neg", "Where", "Clip", "Min", "Max", "Trilu"}
+_SQUASHING = {"Softmax", "LogSoftmax", "Sigmoid", "HardSigmoid", "Tanh", "Erf", "Sin", "Cos"}
+_SUMS = {"ReduceSum", "ReduceSumSquare", "ReduceL1", "CumSum"}
+# Their results are sizes or indexes, which keep nothing of how their inputs were rounded.
+_COUNTING = {"Shape", "Size", "ArgMax", "ArgMin", "NonZero", "NonMaxSuppression"}
+# The input that holds coordinates, beside the first of every kind of NMS.
+_COORDINATES = {"NonMaxSuppression": 0, "GridSample": 1, "RoiAlign": 1, "MaxRoiPool": 1}
+
+_LONG_AXIS = 256  # A sum of more products than this may overflow, though its terms are of an ordinary size.
+_LARGE_GAIN = 16  # Beyond this factor, the rounding of an angle shows in its sine.
+_NEAR = 12  # How many nodes may lie between a product of attention and its softmax.
+
+
+def fragile_nodes(graph: ir.Graph) -> dict[ir.Node, str]:
+    """Each with the name of its pattern."""
+    nodes = list(graph.all_nodes())
+    learned = _after_products(nodes)
+    found = {
+        "coordinates of boxes or sampling points": _coordinates(nodes),
+        "the argument of a sine or cosine": _angles(nodes, learned),
+        "a variance or a norm": _statistics(nodes),
+        "a sum over a long axis": _long_sums(nodes),
+    }
+    return {node: pattern for pattern, members in found.items() for node in members}
+
+
+def _coordinates(nodes: Iterable[ir.Node]) -> set[ir.Node]:
+    """Class offsets before NMS reach hundreds of thousands, and must still tell pixels apart."""
+    places = ((node, 0 if "NMS" in node.op_type else _COORDINATES.get(node.op_type)) for node in nodes)
+    pending = [maker for node, index in places if index is not None for maker in _makers(node.inputs[index:][:1])]
+    found = set()
+    while pending:
+        node = pending.pop()
+        if node not in found and node.op_type not in _PRODUCTS | _COUNTING and not _normalizes(node):
+            found.add(node)
+            pending += _makers(node.inputs)
+    return found
+
+
+def _angles(nodes: Iterable[ir.Node], learned: set[ir.Node]) -> set[ir.Node]:
+    """A sine keeps only the last digits of a large angle. `gain` is how much a node's rounding grows on its way."""
+    pending = [(node, 1.0) for node in nodes if node.op_type in ("Sin", "Cos", "Tan")]
+    gains: dict[ir.Node, float] = {}
+    while pending:
+        node, gain = pending.pop()
+        if node.op_type in _COUNTING or _normalizes(node):
+            continue
+        gain = min(gain * _gain(node, learned), _LARGE_GAIN**2)
+        # A first product reads times or positions, which may be of any size.
+        is_harmless = node.op_type in _PRODUCTS and gain < _LARGE_GAIN and not learned.isdisjoint(_makers(node.inputs))
+        if not is_harmless and (node not in gains or gain > 2 * gains[node]):
+            gains[node] = gain
+            pending += [(maker, gain) for maker in _makers(node.inputs)]
+    return set(gains)
+
+
+def _gain(node: ir.Node, learned: set[ir.Node]) -> float:
+    if node.op_type == "CumSum":
+        return _LARGE_GAIN
+    if node.op_type not in {"Mul", "Div"} | _PRODUCTS:
+        return 1
+    gain = 1.0
+    for index, value in enumerate(node.inputs[:2]):
+        array = _constant(value)
+        if array is not None and array.size and array.dtype.kind not in "OSU":
+            sizes = np.abs(array.astype(np.float32))
+            factor = 1 / max(float(sizes.min()), 1e-30) if (node.op_type, index) == ("Div", 1) else float(sizes.max())
+            gain *= max(factor, 1) if node.op_type in _PRODUCTS else factor
+        elif node.op_type == "Mul" and learned.isdisjoint(_makers([value])) and not _is_weights(value):
+            gain *= _LARGE_GAIN  # A time or a position.
+    return gain
+
+
+def _statistics(nodes: Iterable[ir.Node]) -> Iterator[ir.Node]:
+    """Squares however they are spelled, and products by a reciprocal root, as in TensorFlow's LayerNorm."""
+    for node in nodes:
+        if node.op_type != "Mul" or len(node.inputs) != 2 or any(map(_is_weights, node.inputs)):
+            continue
+        makers = _makers(node.inputs)
+        is_gate = any(maker.op_type in _SQUASHING | {"Clip", "Div"} for maker in makers)
+        is_summed = {reader.op_type for reader in node.successors()} in ({"ReduceMean"}, {"ReduceSum"})
+        if _are_equal(node.inputs[0], node.inputs[1]) or (is_summed and not is_gate and len(makers) == 2):
+            yield node
+        elif any(map(_is_reciprocal_root, makers)):
+            yield node
+            # `x * r + (bias - mean * r)` cancels.
+            yield from (reader for reader in node.successors() if reader.op_type in ("Add", "Sub") and _centres(reader))
+
+
+def _centres(node: ir.Node) -> bool:
+    """Whether it joins two terms that were scaled by one reciprocal root, or is the `bias - mean * r` of those."""
+    if any(map(_is_weights, node.inputs)):
+        return node.op_type == "Sub"
+    return any(maker.op_type == "Sub" and any(map(_is_weights, maker.inputs)) for maker in _makers(node.inputs))
+
+
+def _is_reciprocal_root(node: ir.Node) -> bool:
+    """`1 / sqrt(x)`, which may be times a constant."""
+    if node.op_type == "Mul" and any(map(_is_weights, node.inputs)):
+        return any(maker.op_type != "Mul" and _is_reciprocal_root(maker) for maker in _makers(node.inputs))
+    last = node.inputs[-1:]
+    if node.op_type == "Pow":
+        exponent = _constant(*last) if last else None
+        return exponent is not None and exponent.size == 1 and exponent.item() == -0.5
+    inverts = node.op_type == "Reciprocal" or (node.op_type == "Div" and _is_weights(node.inputs[0] if last else None))
+    return inverts and any(maker.op_type == "Sqrt" for maker in _makers(last))
+
+
+def _are_equal(a: ir.Value | None, b: ir.Value | None, depth: int = 3) -> bool:
+    """Whether two values are computed in the same way from the same inputs."""
+    if a is b:
+        return True
+    makers = _makers([a, b])
+    if not depth or len(makers) != 2 or a is None or b is None or a.index() != b.index():
+        return False
+    first, second = makers
+    if first.op_type != second.op_type or first.op_type == "Constant" or len(first.inputs) != len(second.inputs):
+        return False
+    same = all(_are_equal(x, y, depth - 1) for x, y in zip(first.inputs, second.inputs, strict=True))
+    return same and dict(first.attributes) == dict(second.attributes)
+
+
+def _long_sums(nodes: Iterable[ir.Node]) -> set[ir.Node]:
+    """A long sum, as in linear attention, and what is computed from it until a division makes it small again."""
+    large: set[ir.Node] = set()
+    found: set[ir.Node] = set()
+    for node in nodes:
+        # What a move reads beside its data is a size or an index.
+        is_fed = not large.isdisjoint(_makers(node.inputs[:1] if node.op_type in _MOVES - {"Concat"} else node.inputs))
+        multiplies = node.op_type in ("MatMul", "Einsum") and not any(map(_is_weights, node.inputs))
+        if node.op_type in _SUMS:
+            large.add(node)
+        elif (multiplies and (is_fed or _is_long(node)) and not _is_attention(node)) or (
+            is_fed and node.op_type in _MOVES | _ARITHMETIC
+        ):
+            found.add(node)
+            if not _shrinks(node):
+                large.add(node)
+    return found
+
+
+def _shrinks(node: ir.Node) -> bool:
+    factors = [array for array in map(_constant, node.inputs) if array is not None] if node.op_type == "Mul" else []
+    return node.op_type == "Div" or any(array.size == 1 and abs(array.item()) < 1 / _LONG_AXIS for array in factors)
+
+
+def _is_long(node: ir.Node) -> bool:
+    first = node.inputs[0] if node.op_type == "MatMul" and node.inputs else None
+    length = first.shape[-1] if first is not None and first.shape else None
+    return not isinstance(length, int) or length > _LONG_AXIS
+
+
+def _is_attention(node: ir.Node) -> bool:
+    """Scores on their way to a softmax, or a mean by its weights."""
+    return _meets(node, ir.Node.successors, {"Softmax", "LogSoftmax", "Exp"}) or _meets(
+        node, ir.Node.predecessors, {"Softmax"}
+    )
+
+
+def _meets(node: ir.Node, step: Callable[[ir.Node], Iterable[ir.Node]], types: set[str]) -> bool:
+    front = {node}
+    for _ in range(_NEAR):
+        front = {other for each in front for other in step(each)}
+        if any(other.op_type in types for other in front):
+            return True
+        front = {other for other in front if other.op_type in _MOVES | _ARITHMETIC | {"Tanh"}}
+    return False
+
+
+def _after_products(nodes: Iterable[ir.Node]) -> set[ir.Node]:
+    """Products, and the nodes whose values descend from one."""
+    found: set[ir.Node] = set()
+    for node in nodes:
+        if node.op_type in _PRODUCTS or (node.op_type not in _COUNTING and not found.isdisjoint(_makers(node.inputs))):
+            found.add(node)
+    return found
+
+
+def _normalizes(node: ir.Node) -> bool:
+    return node.op_type.endswith("Normalization") and node.op_type != "BatchNormalization"
+
+
+def _makers(values: Iterable[ir.Value | None]) -> list[ir.Node]:
+    return [maker for value in values if value is not None and (maker := value.producer()) is not None]
+
+
+def _constant(value: ir.Value | None) -> np.ndarray | None:
+    """Its entries, though perhaps in another shape or type."""
+    for _ in range(_NEAR):
+        maker = None if value is None else value.producer()
+        if maker is None:
+            return None if value is None or value.const_value is None else value.const_value.numpy()
+        if maker.op_type == "Constant" and len(maker.attributes) == 1:
+            (attribute,) = maker.attributes.values()
+            return attribute.value.numpy() if attribute.type == ir.AttributeType.TENSOR else np.array(attribute.value)
+        value = maker.inputs[0] if maker.op_type in _MOVES - {"Concat", "Gather"} and maker.inputs else None
+    return None
+
+
+def _is_weights(value: ir.Value | None, depth: int = 6) -> bool:
+    """Whether it is computed from constants alone."""
+    if value is None or (maker := value.producer()) is None:
+        return value is None or value.const_value is not None
+    return depth > 0 and maker.op_type != "If" and all(_is_weights(each, depth - 1) for each in maker.inputs)
