@@ -9,6 +9,7 @@ from typing import Any
 import onnx_ir as ir
 
 from trtfarm.core.diagnostics import Code, Diagnostic, verdict
+from trtfarm.core.precision import PrecisionReport
 from trtfarm.importer import interface, ops, schemas  # noqa: F401 (`ops` registers the operators)
 from trtfarm.importer.interface import DeclaredShapes, Profiles, Shapes
 from trtfarm.importer.precision import Precision
@@ -27,6 +28,11 @@ class ImportResult:
     unchecked: int = 0
     """How many nodes could not be fully checked, because they lie behind one that failed."""
     operators: Counter[str] = field(default_factory=Counter)
+    precision: PrecisionReport | None = None
+    """What was spared and why, and the error where it was measured. None for a plain fp32 import."""
+    plan: bytes | None = field(default=None, repr=False)
+    """What calibration or a search decided, for a later import to take in place of doing it again."""
+    reducible: dict[str, int] = field(default_factory=dict, repr=False)
 
     @property
     def ok(self) -> bool:

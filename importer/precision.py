@@ -17,7 +17,8 @@ from trtfarm.importer.tensor import BFLOAT16, FLOAT, FLOAT16, Array, Tensor, dty
 from trtfarm.importer.tensor.values import compact
 
 # What each precision computes in, where it does not quantize.
-TYPES = {None: FLOAT, "fp32": FLOAT, "fp16": FLOAT16, "bf16": BFLOAT16}
+TYPES = {None: FLOAT, "fp32": FLOAT, "fp16": FLOAT16, "bf16": BFLOAT16, "int8": FLOAT16, "fp8": FLOAT16}
+QUANTIZED_TYPES = {"int8": DataType.INT8, "fp8": DataType.FLOAT8E4M3FN}
 
 _TABLE_ELEMENTS = 1 << 14  # A constant this large counts as weights.
 

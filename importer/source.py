@@ -9,13 +9,18 @@ import onnx
 import onnx_ir as ir
 
 from trtfarm.core.diagnostics import Diagnostic
+from trtfarm.core.precision import PrecisionReport, Spared
 from trtfarm.importer import passes
 from trtfarm.importer.conversion import ImportResult, convert
 from trtfarm.importer.interface import DeclaredShapes, Profiles, Shapes
 from trtfarm.importer.loading import load_model
 from trtfarm.importer.passes import keep_fp32, paths, widen
 from trtfarm.importer.passes.fragile import fragile_nodes
-from trtfarm.importer.precision import TYPES, Precision
+from trtfarm.importer.passes.quantize import quantize
+from trtfarm.importer.planning.plan import Plan
+from trtfarm.importer.planning.report import weight_shares
+from trtfarm.importer.precision import QUANTIZED_TYPES, TYPES, Precision
+from trtfarm.importer.schemas import op_name
 from trtfarm.importer.tensor import FLOAT
 
 
@@ -26,6 +31,7 @@ class Source:
     keep_fp32: Sequence[str]
     shapes: Shapes | Callable[[DeclaredShapes], Shapes] | None
     profiles: Profiles | Callable[[DeclaredShapes], Profiles]
+    is_planned: bool = False
 
     def load(self) -> tuple[ir.Graph, list[Diagnostic]]:
         """The model, in float32 wherever the options are to decide its types."""
@@ -34,17 +40,27 @@ class Source:
             return graph, []
         paths.make_unique(graph)
         halves = widen.half_types(graph)
-        is_as_asked = halves == {TYPES[self.precision]} and not self.keep_fp32
+        is_as_asked = halves == {TYPES[self.precision]} and not (self.keep_fp32 or self.is_planned)
         return graph, widen.widen(graph) if halves and not is_as_asked else []
 
-    def convert(self, network: Any) -> ImportResult:
+    def convert(self, network: Any, plan: Plan) -> ImportResult:
         graph, warnings = self.load()
         named = {path: f"--keep-fp32 {pattern}" for path, pattern in keep_fp32.named(graph, self.keep_fp32).items()}
+        if plan.quantized:
+            quantize(graph, plan.quantized, QUANTIZED_TYPES[self.precision or ""])
         warnings += passes.rewrite(graph)
         reduced = TYPES[self.precision]
-        spared = {} if reduced == FLOAT else _spared(graph, named)
-        result = convert(graph, network, Precision(reduced, spared), self.shapes, self.profiles)
-        result.diagnostics += warnings
+        spared = {} if reduced == FLOAT else _spared(graph, {**plan.fp32, **named})
+        precision = Precision(reduced, spared)
+        result = convert(graph, network, precision, self.shapes, self.profiles)
+        result.diagnostics += [*warnings, *plan.warnings]
+        result.reducible = precision.reducible
+        if result.ok and (reduced != FLOAT or self.is_planned):
+            reasons = {path: ("fp16", reason) for path, reason in plan.unquantized.items()}
+            reasons |= {path: ("fp32", reason) for path, reason in spared.items() if path in precision.reducible}
+            nodes = [Spared(path, op_name(node), *reasons[path]) for path, node in paths.walk(graph) if path in reasons]
+            weights = weight_shares(result._network.held_weights)
+            result.precision = PrecisionReport(plan.error, weights, dict(plan.multiplications), tuple(nodes))
         return result
 
 

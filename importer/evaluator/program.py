@@ -9,18 +9,20 @@ from trtfarm.importer.evaluator.arrays import Array, EvaluationError, require
 from trtfarm.importer.evaluator.chance import Chance
 from trtfarm.importer.evaluator.control import ConditionalStep, LoopStep
 from trtfarm.importer.evaluator.graph import Construct, Graph, Node
-from trtfarm.importer.evaluator.steps import Block, Inferred, LayerStep, Step, Values
+from trtfarm.importer.evaluator.steps import Block, Inferred, LayerStep, Step, Values, Watch
 
 _EXITS = ("LOOP_OUTPUT", "CONDITIONAL_OUTPUT")
 
 
-def evaluate(network: Any, feeds: Mapping[str, Array], *, seed: int | None = 0) -> dict[str, Array]:
+def evaluate(
+    network: Any, feeds: Mapping[str, Array], *, seed: int | None = 0, watch: Watch | None = None
+) -> dict[str, Array]:
     """The network's outputs by name. Feeds are cast to the types of its inputs; `seed` is for random layers."""
     names = [network.get_output(index).name for index in range(network.num_outputs)]
     chance = Chance(seed)
     with np.errstate(all="ignore"):
         values = _bind(network, feeds)
-        block = _Planner(Graph(network), chance).plan(None, names, [])
+        block = _Planner(Graph(network), chance, watch).plan(None, names, [])
         for name in block.reads:
             require(name in values, f"{name!r} is used outside its loop or conditional")
         results = block.run(values)
@@ -51,8 +53,8 @@ def _bind(network: Any, feeds: Mapping[str, Array]) -> Values:
 
 
 class _Planner:
-    def __init__(self, graph: Graph, chance: Chance) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, chance: Chance, watch: Watch | None) -> None:
+        self.graph, self.watch = graph, watch
         self.chance = chance
         self.steps: dict[Node | Construct, Step] = {}
         self.assertions = [node for node in graph.nodes if node.type == "ASSERTION"]
@@ -94,7 +96,7 @@ class _Planner:
     def _step(self, maker: Node | Construct) -> Step:
         if maker not in self.steps:
             if isinstance(maker, Node):
-                self.steps[maker] = LayerStep(maker, self.chance)
+                self.steps[maker] = LayerStep(maker, self.chance, self.watch)
             else:
                 self.steps[maker] = LoopStep(maker, self.plan) if maker.is_loop else ConditionalStep(maker, self.plan)
         return self.steps[maker]

@@ -1,6 +1,6 @@
 """What a program is made of: single layers, and straight runs of steps."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, Protocol, TypeAlias
@@ -14,6 +14,8 @@ from trtfarm.importer.evaluator.kernels import KERNELS
 from trtfarm.importer.tensorrt import numpy_type
 
 Values: TypeAlias = dict[str, Array]
+# Hears of each layer that has run, with its inputs and its outputs.
+Watch: TypeAlias = Callable[[Node, Sequence[Any], Sequence[Any]], None]
 
 
 class Step(Protocol):
@@ -54,8 +56,8 @@ def blame(node: Node) -> Iterator[None]:
 
 
 class LayerStep:
-    def __init__(self, node: Node, chance: Chance) -> None:
-        self.node = node
+    def __init__(self, node: Node, chance: Chance, watch: Watch | None) -> None:
+        self.node, self.watch = node, watch
         self.reads = [name for name in node.inputs if name is not None]
         self.writes = node.outputs
         with blame(node):
@@ -76,6 +78,8 @@ class LayerStep:
                 if self.kernel.arithmetic and inferred.dtype in HALVES and value.dtype == np.float32:
                     value = value.astype(inferred.dtype)
                 values[name] = inferred.check(value)
+        if self.watch:
+            self.watch(self.node, inputs, [values[name] for name in self.writes])
 
 
 class Block:

@@ -96,6 +96,10 @@ class Network:
     def definition(self) -> Any:
         return self.scope.definition
 
+    @property
+    def held_weights(self) -> list[Array]:
+        return self._weights
+
     @contextmanager
     def active(self) -> Iterator[None]:
         """Make this the network that tensors add their layers to."""

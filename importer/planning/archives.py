@@ -1,0 +1,121 @@
+"""An .npz file, read a few rows at a time, so that a large one takes no more memory than a small one."""
+
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from trtfarm.core.diagnostics import Code, ModelError
+
+LARGEST_BYTES = 8 << 30
+SAVE_HINT = "Write it with numpy.savez, with one array under each name."
+_SKIPPED_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Header:
+    member: str
+    shape: tuple[int, ...]
+    is_fortran: bool
+    dtype: np.dtype[Any]
+    offset: int
+
+
+class Archive:
+    """`label` names it in errors, which have the given `code`. `inner` is its name in a zip of such files."""
+
+    def __init__(self, path: Path, label: str, code: Code = Code.INVALID_SAMPLES, inner: str | None = None) -> None:
+        self.path, self.label, self.code, self._inner = path, label, code, inner
+        self._streams: dict[str, IO[bytes]] = {}
+        with self._reading(), self._open() as archive:
+            members = archive.infolist()
+            self.size = sum(each.file_size for each in members)
+            if self.size > LARGEST_BYTES:
+                raise too_large(label, code)
+            self.headers = {each.filename.removesuffix(".npy"): self._header(archive, each) for each in members}
+
+    def fault(self, problem: str, hint: str) -> ModelError:
+        return ModelError(self.code, f"{self.label} {problem}.", hint)
+
+    def read(self, name: str, rows: range | None = None) -> NDArray[Any]:
+        """The whole array, or some of its rows. Reading on from the last rows is quickest."""
+        header = self.headers[name]
+        if rows is not None and header.is_fortran:
+            return self.read(name)[rows.start : rows.stop].copy()
+        shape = header.shape if rows is None else (len(rows), *header.shape[1:])
+        start = header.offset + (rows.start if rows else 0) * math.prod(shape[1:]) * header.dtype.itemsize
+        with self._reading():
+            stream = self._streams.pop(name, None)
+            if stream is None or stream.tell() > start:
+                with self._open() as archive:  # The file stays open for its member.
+                    stream = archive.open(header.member)
+            while (gap := start - stream.tell()) and stream.read(min(gap, _SKIPPED_BYTES)):
+                pass
+            data = stream.read(math.prod(shape) * header.dtype.itemsize)
+            if rows is not None and rows.stop < header.shape[0]:
+                self._streams[name] = stream
+            return np.frombuffer(data, header.dtype).reshape(shape, order="F" if header.is_fortran else "C")
+
+    def rest(self) -> None:
+        """Close the file until it is read again."""
+        self._streams.clear()
+
+    def _open(self) -> zipfile.ZipFile:
+        if self._inner is None:
+            return zipfile.ZipFile(self.path)
+        with zipfile.ZipFile(self.path) as outer:
+            if outer.getinfo(self._inner).file_size > LARGEST_BYTES:
+                raise too_large(self.label, self.code)
+            return zipfile.ZipFile(outer.open(self._inner))
+
+    def _header(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Header:
+        with archive.open(member) as stream:
+            read = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+            header = Header(member.filename, *read(stream), stream.tell())
+        name = member.filename.removesuffix(".npy")
+        if header.dtype.hasobject:
+            hint = "Save plain arrays of numbers. For samples of several sizes, give a folder of .npz files."
+            raise self.fault(f"is not an .npz file that can be read: it holds {name!r} as a pickle", hint)
+        if header.dtype.kind not in "biuf":
+            raise self.fault(f"has an array, {name!r}, that does not hold numbers", "Save narrow floats as float32.")
+        size = math.prod(header.shape) * header.dtype.itemsize
+        if min(header.shape, default=0) < 0 or header.offset + size > member.file_size:
+            raise ValueError(f"{name!r} is cut off")
+        return header
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+            raise self.fault(f"cannot be read: {error.strerror}", "Check its path.") from None
+        except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError) as error:
+            raise self.fault(f"is not an .npz file that can be read: {error}", SAVE_HINT) from None
+
+
+def too_large(label: str, code: Code) -> ModelError:
+    return ModelError(code, f"{label} unpacks to more than {LARGEST_BYTES >> 30} GiB.", "Store fewer samples.")
+
+
+def open_all(path: Path, label: str, code: Code = Code.INVALID_SAMPLES) -> list[Archive]:
+    """The archives in a file, in a folder, or in the zip that a folder is stored as."""
+    inner: list[str] = []
+    if path.is_dir():
+        archives = [Archive(each, f"{each.name} in {label}", code) for each in sorted(path.glob("*.npz"))]
+        if not archives:
+            raise ModelError(code, f"{label} is a folder with no .npz file.", "Save one there for each batch.")
+    else:
+        with suppress(zipfile.BadZipFile, OSError, ValueError, RuntimeError), zipfile.ZipFile(path) as outer:
+            inner = [name for name in outer.namelist() if name.endswith(".npz")]
+        archives = [Archive(path, f"{name} in {label}", code, name) for name in inner] or [Archive(path, label, code)]
+    if sum(archive.size for archive in archives) > LARGEST_BYTES:
+        raise too_large(label, code)
+    return archives
