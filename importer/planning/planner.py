@@ -31,6 +31,7 @@ from trtfarm.importer.tensor import FLOAT
 _PROBE_BATCHES = 2
 _SEEDS = (1, 2, 3)  # Not the one of `--verify`, which is to be a test of the plan.
 _FP16_MARGIN = 0.99  # ONNX Runtime stands in for the network without the rounding of fp16.
+_BROKEN = 0.3  # Beyond this error, the rounding to 8 bits may not be all that is wrong.
 _CHANCE = ("Random", "Bernoulli", "Multinomial")
 
 
@@ -201,7 +202,8 @@ class Planner:
             return relative_l2(judge.batches, quantizer.outputs(judge.batches, {*paths, *fp32}), judge.expected)
 
         if not budget or not self._samples:
-            if math.isinf(judge.error(sparing(frozenset()))):
+            # An overflow of fp16 may show as a finite error, since the next quantizer saturates.
+            if not fp32 and judge.error(sparing(frozenset())) > _BROKEN:
                 fp32 = self._mend(judge, LARGE_ERROR / 2).fp32
             return sparing(frozenset())
         spared, sizes = frozenset[str](), {path: each.weights.size for path, each in quantizer.products.items()}
