@@ -1,6 +1,6 @@
 """Real samples for the catalog's models: `real_samples.py MODEL REPOSITORY FOLDER`.
 
-It runs in an environment that has scikit-image, whose photographs it crops, and transformers, to tokenize Python's own
+It runs in an environment that has scikit-image, whose photographs it crops, and tokenizers, for Python's own
 documentation. It writes `calibration.npz` and, from other photographs and other topics, `other.npz`.
 """
 
@@ -11,6 +11,7 @@ from pydoc_data.topics import topics
 
 import numpy as np
 from PIL import Image
+from tokenizers import Tokenizer
 
 PHOTOGRAPHS = {
     "calibration": ["astronaut.png", "coffee.png", "rocket.jpg", "hubble_deep_field.jpg", "ihc.png", "camera.png"],
@@ -34,15 +35,16 @@ def images(model, part, random):
 
 
 def texts(model, repository, part, random):
-    from transformers import AutoTokenizer
-
     pages = sorted(topics.values())[part == "other" :: 2]
     paragraphs = sorted({" ".join(text.split()) for page in pages for text in page.split("\n\n") if len(text) > 100})
     chosen = random.choice(paragraphs, COUNTS[part], replace=False).tolist()
-    tokenize = AutoTokenizer.from_pretrained(repository)
-    tokens = tokenize(chosen, padding="max_length", truncation=True, max_length=TOKENS, return_token_type_ids=True)
-    names = ["input_ids", "attention_mask", *(["token_type_ids"] if model == "minilm" else [])]
-    return {name: np.array(tokens[name], np.int64) for name in names}
+    tokenizer = Tokenizer.from_pretrained(repository)
+    tokenizer.enable_padding(length=TOKENS)
+    tokenizer.enable_truncation(TOKENS)
+    encoded = tokenizer.encode_batch(chosen)
+    fields = {"input_ids": "ids", "attention_mask": "attention_mask"}
+    fields |= {"token_type_ids": "type_ids"} if model == "minilm" else {}
+    return {name: np.array([getattr(each, field) for each in encoded], np.int64) for name, field in fields.items()}
 
 
 def write(model, repository, folder):

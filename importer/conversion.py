@@ -14,7 +14,7 @@ from trtfarm.importer import interface, ops, schemas  # noqa: F401 (`ops` regist
 from trtfarm.importer.interface import DeclaredShapes, Profiles, Shapes
 from trtfarm.importer.precision import Precision
 from trtfarm.importer.refusals import Refusal
-from trtfarm.importer.tensor import Tensor, warn
+from trtfarm.importer.tensor import Tensor, lowering, warn
 from trtfarm.importer.tensor.network import Network, Site
 from trtfarm.importer.walker import Walker
 
@@ -32,7 +32,9 @@ class ImportResult:
     """What was spared and why, and the error where it was measured. None for a plain fp32 import."""
     plan: bytes | None = field(default=None, repr=False)
     """What calibration or a search decided, for a later import to take in place of doing it again."""
-    reducible: dict[str, int] = field(default_factory=dict, repr=False)
+    _reducible: dict[str, int] = field(default_factory=dict, repr=False)
+    # The network's tensor for each output of a node, by the node's name and the output's index.
+    _tensors: dict[tuple[str | None, int | None], Any] = field(default_factory=dict, repr=False)
 
     @property
     def ok(self) -> bool:
@@ -95,6 +97,10 @@ def _convert(graph: ir.Graph, walker: Walker, shapes: Shapes, result: ImportResu
     for value in graph.inputs:
         with reporting(next(iter(value.consumers()), None)):
             interface.check_shape_input(value.name or "", inputs[value.name or ""])
+    for node in graph:
+        for index, value in enumerate(node.outputs):
+            if isinstance(x := walker.lookup(value), Tensor) and (handle := lowering.existing(x)) is not None:
+                result._tensors[node.name, index] = handle
 
 
 def _survey(graph: ir.Graph, operators: Counter[str]) -> None:

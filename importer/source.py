@@ -54,7 +54,7 @@ class Source:
         precision = Precision(reduced, spared)
         result = convert(graph, network, precision, self.shapes, self.profiles)
         result.diagnostics += [*warnings, *plan.warnings]
-        result.reducible = precision.reducible
+        result._reducible = precision.reducible
         if result.ok and (reduced != FLOAT or self.is_planned):
             reasons = {path: ("fp16", reason) for path, reason in plan.unquantized.items()}
             reasons |= {path: ("fp32", reason) for path, reason in spared.items() if path in precision.reducible}

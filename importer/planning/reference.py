@@ -19,6 +19,8 @@ R = TypeVar("R")
 Values = dict[ir.Value, Any]
 # Hears of a node that the graph is cut at, with its inputs, and gives the inputs that it is to run on.
 Visit = Callable[[ir.Node, list[Any]], list[Any]]
+# Hears of a piece's inputs and of the values that it has made, which it may replace.
+Leave = Callable[[Sequence[Any], Values], None]
 
 _THREADS = min(len(os.sched_getaffinity(0)), 8)
 _EMBEDDED_ELEMENTS = 1024
@@ -60,24 +62,29 @@ class Reference:
     def start(self, feeds: Arrays) -> Values:
         return {value: feeds[name] for name, value in self._inputs.items()}
 
-    def advance(self, values: Values, start: ir.Node | None, stop: ir.Node | None, visit: Visit | None = None) -> None:
+    def advance(
+        self, values: Values, start: ir.Node | None, stop: ir.Node | None, visit: Visit | None = None, leave: Leave | None = None
+    ) -> None:
         """Run from one cut until just before another. None is the graph's beginning, or its end."""
         first, last = (None if node is None else self._place[node] for node in (start, stop))
         for piece in self._pieces[first:last]:
             inputs = [_lookup(values, value) for value in piece.reads]
             if visit and piece.is_cut:
                 inputs = visit(piece.nodes[0], inputs)
-            values.update(zip(piece.writes, _run(piece, inputs), strict=True))
+            made = dict(zip(piece.writes, _run(piece, inputs), strict=True))
+            if leave:
+                leave(inputs, made)
+            values.update(made)
             for value in piece.expired:
                 values.pop(value, None)
 
-    def finish(self, values: Values, start: ir.Node | None = None, visit: Visit | None = None) -> Arrays:
+    def finish(self, values: Values, start: ir.Node | None = None, visit: Visit | None = None, leave: Leave | None = None) -> Arrays:
         """The outputs, under the names that the network gives them."""
-        self.advance(values, start, None, visit)
+        self.advance(values, start, None, visit, leave)
         return as_in_network({name: _lookup(values, value) for name, value in self._outputs.items()}, self._inputs)
 
-    def run(self, feeds: Arrays, visit: Visit | None = None) -> Arrays:
-        return self.finish(self.start(feeds), None, visit)
+    def run(self, feeds: Arrays, visit: Visit | None = None, leave: Leave | None = None) -> Arrays:
+        return self.finish(self.start(feeds), None, visit, leave)
 
 
 def as_in_network(outputs: dict[str, Any], inputs: Collection[str]) -> Arrays:

@@ -38,7 +38,7 @@ def mend(judge: Judge, probe: Sequence[Arrays], metric: Metric, budget: float, p
     spared = _overflows(judge, probe)
     if measure(spared) <= budget:
         return Plan(fp32=spared)
-    sizes = Trial(judge.source, Plan(), judge.like).result.reducible
+    sizes = Trial(judge.source, Plan(), judge.like).result._reducible
     for _ in range(_ROUNDS):
         errors = _errors(judge, probe, metric, spared, [path for path in sizes if path not in spared], budget, progress)
         # What lies behind a node that gives infinities cannot be judged until that one is spared.

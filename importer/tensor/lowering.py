@@ -29,6 +29,14 @@ def stored_as(x: Tensor, dtype: DataType) -> Handle:
     return current().memo((x, dtype), lambda: _lower(x, dtype))
 
 
+def existing(x: Tensor) -> Handle | None:
+    """The TensorRT tensor that holds the values of `x` as plain numbers, if some layer has needed one."""
+    scope = current().scope
+    while x.make is not None and x in scope.memo:
+        x = scope.memo[x]
+    return x.source[1] if x.source and x.source[0] is scope and x.dtype in dtypes.COMPUTABLE else None
+
+
 def _lower(x: Tensor, dtype: DataType) -> Handle:
     network = current()
     if x.value is not None:

@@ -34,11 +34,15 @@ def _export(model, path):
 
 
 def _exporter():
-    """A Python with PyTorch, which is too large to belong among the development dependencies."""
-    home = CACHE / "exporter"
+    return environment("exporter", EXPORTER_PACKAGES)
+
+
+def environment(name, packages):
+    """A Python with packages that are too large to belong among the development dependencies."""
+    home = CACHE / name
     python, installed = home / "bin" / "python", home / "installed.txt"
-    if not installed.exists() or installed.read_text().split() != list(EXPORTER_PACKAGES):
+    if not installed.exists() or installed.read_text().split() != list(packages):
         subprocess.run([sys.executable, "-m", "venv", home], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *EXPORTER_PACKAGES], check=True)
-        installed.write_text("\n".join(EXPORTER_PACKAGES))
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
+        installed.write_text("\n".join(packages))
     return python

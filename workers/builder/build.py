@@ -33,6 +33,17 @@ def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, notify: Call
     if request.engine is None or result.outcome != Outcome.SUPPORTED:
         return result
 
+    cases = None
+    if request.options.verify:
+        # ONNX Runtime and CUDA load slowly, and few builds need them.
+        from trtfarm.workers.builder.cases import Cases
+        from trtfarm.workers.builder.verify import verify
+
+        try:
+            cases = Cases(request, result)
+        except ModelError as error:
+            return stopped(result, [error.diagnostic])
+
     notify("building")
     if failure := _build_engine(builder, imported, request, result, info):
         if imported.instead_of and failure.code == Code.BUILDER_ERROR:
@@ -42,14 +53,12 @@ def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, notify: Call
     size = request.engine.stat().st_size
     print(f"Built {size} bytes for {request.gpu_arch} with {info.name} in {seconds:.2f} s.")
     result = replace(result, outcome=Outcome.SUCCEEDED, engine_bytes=size, build_seconds=seconds)
-    if not request.options.verify:
+    if cases is None:
         return replace(result, verification=replace(result.verification, reason="--verify was not given"))
-
-    from trtfarm.workers.builder.verify import verify  # ONNX Runtime and CUDA load slowly, and few builds need them.
 
     notify(IfCrashed(None))
     notify("verifying")
-    verification, failures = verify(request, imported, result.inputs, setup.gpu_arch)
+    verification, failures = verify(request, imported, cases, setup.gpu_arch)
     result = replace(result, verification=verification)
     return stopped(result, failures) if failures else result
 

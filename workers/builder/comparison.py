@@ -7,11 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from trtfarm.importer.planning.error import SMALLEST_ATOL, TOLERANCES
 from trtfarm.options import BuildOptions
-
-# For each kind of arithmetic: the error allowed relative to an element, and as much again relative to the largest.
-TOLERANCES = {"fp32": 1e-3, "tf32": 5e-3, "fp16": 2e-2, "bf16": 8e-2, "quantized": 1e-1}
-SMALLEST_ATOL = 1e-5
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 import onnx
+import onnx_ir as ir
 
 from trtfarm.core.diagnostics import GAPS, Code, Diagnostic, verdict
-from trtfarm.importer import import_model
+from trtfarm.importer import ImportResult, import_model
 from trtfarm.importer.external import TEXT_SUFFIXES
 from trtfarm.importer.loading import load_model
 from trtfarm.importer.loading.formats import parse_text
@@ -43,6 +44,13 @@ class Imported:
     @property
     def ok(self) -> bool:
         return verdict(self.diagnostics) == "supported"
+
+    def tensor_name(self, value: ir.Value) -> str | None:
+        """That of the network's tensor for a node's output. NVIDIA's parser keeps the model's names."""
+        if not isinstance(self.owner, ImportResult) or not (maker := value.producer()):
+            return value.name
+        tensor = self.owner._tensors.get((maker.name, value.index()))
+        return None if tensor is None else str(tensor.name)
 
 
 def import_network(builder: Any, request: BuildRequest, before_fallback: Callable[[Imported], None]) -> Imported:

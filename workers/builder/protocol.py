@@ -71,6 +71,7 @@ class Verification:
     reference: Literal["onnxruntime", "stored"] | None = None
     max_abs_error: float | None = None
     max_rel_error: float | None = None
+    error: float | None = None  # The relative L2 distance, on the worst output.
     latency_ms: float | None = None
     gpu: str | None = None
 

@@ -1,40 +1,38 @@
 """`--verify`: the engine on the GPU, or else its network on the evaluator, against a reference."""
 
+import math
 import mmap
-from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
-import onnxruntime
 
 from trtfarm.core.diagnostics import Code, Diagnostic, ModelError
 from trtfarm.importer.evaluator import EvaluationError, evaluate
-from trtfarm.importer.loading import load_model
+from trtfarm.importer.planning.error import Distance, relative_l2
+from trtfarm.importer.planning.inputs import Arrays
+from trtfarm.importer.planning.seeded import Sample
 from trtfarm.importer.runtime.cuda import CudaError
 from trtfarm.importer.runtime.runner import RunError, Runner
 from trtfarm.importer.tensorrt import IS_RTX, trt
-from trtfarm.workers.builder import compatibility, samples, shapes
+from trtfarm.workers.builder import compatibility
+from trtfarm.workers.builder.cases import Cases, Unverifiable, cannot_run
 from trtfarm.workers.builder.comparison import Difference, arithmetic, compare
-from trtfarm.workers.builder.networks import Imported, text_model, types_in
-from trtfarm.workers.builder.protocol import PORTABLE, BuildRequest, TensorSpec, Verification
-from trtfarm.workers.builder.samples import Arrays, Sample
+from trtfarm.workers.builder.mismatch import Inquiry
+from trtfarm.workers.builder.networks import Imported, types_in
+from trtfarm.workers.builder.protocol import PORTABLE, BuildRequest, Verification
 
-_STORE_OUTPUTS = "Give the recipe verify_inputs and verify_outputs."
-
-
-class Unverifiable(Exception):
-    """There is nothing to compare with, or nothing to run on."""
+_ROUNDING_MARGIN = 3  # Two sound results may lie this many times a model's own rounding error apart.
+_HOPELESS = 0.5  # To allow so large an error would be to test nothing.
 
 
 def verify(
-    request: BuildRequest, imported: Imported, inputs: Sequence[TensorSpec], gpu_arch: str | None
+    request: BuildRequest, imported: Imported, cases: Cases, gpu_arch: str | None
 ) -> tuple[Verification, list[Diagnostic]]:
     """The outcome, and the errors that fail the job. `gpu_arch` is that of the GPU at hand."""
     try:
-        verification, failures = _verify(request, imported, inputs, gpu_arch)
+        verification, failures = _verify(request, imported, cases, gpu_arch)
     except Unverifiable as reason:
         verification, failures = Verification(reason=str(reason)), []
     except ModelError as error:
@@ -50,34 +48,77 @@ def verify(
 
 
 def _verify(
-    request: BuildRequest, imported: Imported, inputs: Sequence[TensorSpec], gpu_arch: str | None
+    request: BuildRequest, imported: Imported, cases: Cases, gpu_arch: str | None
 ) -> tuple[Verification, list[Diagnostic]]:
     assert request.engine is not None
-    options = request.options
     obstacle = _why_not_on_gpu(request.engine, request.gpu_arch, gpu_arch)
-    kind = arithmetic(options, types_in(imported.network), imported.operators, on_gpu=not obstacle)
-    differences: list[Difference] = []
-    latency = None
+    found, latency = _Findings(request, imported, on_gpu=not obstacle), None
     with ExitStack() as stack:
         runner = None if obstacle else stack.enter_context(Runner(_mapped(request.engine), compatibility.LOGGER))
         # The evaluator is far slower than a GPU, so it is spared the largest shapes.
-        for sample, expected in _cases(request, imported, inputs, ("opt", "min", "max") if runner else ("opt", "min")):
-            actual = runner.run(sample.feeds, sample.profile) if runner else _evaluate(imported.network, sample)
-            found = {name: compare(actual[name], np.asarray(expected[name]), kind, options) for name in expected}
-            if failures := [_mismatch(name, sample, each.fault) for name, each in found.items() if each.fault]:
+        for sample, expected in cases.each(("opt", "min", "max") if runner else ("opt", "min")):
+            actual = runner.run(sample.feeds, sample.profile) if runner else _evaluate(request, imported, sample)
+            if failures := found.add(sample, actual, {name: np.asarray(x) for name, x in expected.items()}):
                 return Verification(reason="its outputs differ from the reference"), failures
-            differences += found.values()
             if runner and latency is None:
                 latency = runner.latency_ms()
+    if blank := sorted(found.with_values - found.with_numbers):
+        raise Unverifiable(f"the output {blank[0]!r} is all NaN, in the reference too, and that proves nothing")
+    notes = [f"{name!r} is ill-conditioned, and was held to the model's own rounding" for name in found.excused]
     return Verification(
         verified="gpu" if runner else "cpu",
-        reason=obstacle,
-        reference="stored" if options.verify_outputs else "onnxruntime",
-        max_abs_error=max(each.absolute for each in differences),
-        max_rel_error=max(each.relative for each in differences),
+        reason="; ".join(filter(None, [obstacle, *notes])) or None,
+        reference="stored" if request.options.verify_outputs else "onnxruntime",
+        max_abs_error=max(each.absolute for each in found.differences),
+        max_rel_error=max(each.relative for each in found.differences),
+        error=error if math.isfinite(error := max(found.distance.errors().values())) else None,
         latency_ms=latency,
         gpu=runner.gpu if runner else None,
     ), []
+
+
+class _Findings:
+    """What the samples have shown so far."""
+
+    def __init__(self, request: BuildRequest, imported: Imported, *, on_gpu: bool) -> None:
+        self._request, self._options, self._imported, self._on_gpu = request, request.options, imported, on_gpu
+        self._kind = arithmetic(request.options, types_in(imported.network), imported.operators, on_gpu=on_gpu)
+        self.differences: list[Difference] = []
+        self.distance = Distance()
+        self.excused: dict[str, None] = {}
+        self.with_values: set[str] = set()
+        self.with_numbers: set[str] = set()
+
+    def add(self, sample: Sample, actual: Arrays, expected: Arrays) -> list[Diagnostic]:
+        found = {name: self._compare(actual[name], x) for name, x in expected.items()}
+        self.differences += found.values()
+        self.distance.add(sample.feeds, actual, expected)
+        self.with_values |= {name for name, x in expected.items() if x.size}
+        self.with_numbers |= {name for name, x in expected.items() if (x == x).any()}
+        if not (faults := {name: each.fault for name, each in found.items() if each.fault}):
+            return []
+        inquiry = Inquiry(self._request, self._imported, sample)
+        return [
+            inquiry.explain(name, fault, lambda *pair: bool(self._compare(*pair).fault), on_gpu=self._on_gpu)
+            for name, fault in faults.items()
+            if not self._is_rounding(inquiry, name, actual, expected)
+        ]
+
+    def _compare(self, actual: Any, expected: Any) -> Difference:
+        return compare(actual, expected, self._kind, self._options)
+
+    def _is_rounding(self, inquiry: Inquiry, name: str, actual: Arrays, expected: Arrays) -> bool:
+        """Whether the model is so ill-conditioned that float32 itself explains the difference."""
+        options = self._options
+        if options.verify_outputs or options.verify_rtol is not None or options.verify_atol is not None:
+            return False
+        error = relative_l2([{}], [actual], [{name: expected[name]}])
+        if math.isinf(error) or error > (allowed := _ROUNDING_MARGIN * inquiry.rounding_error(name, expected)):
+            return False
+        if allowed > _HOPELESS:
+            raise Unverifiable(f"the model is ill-conditioned: float32's own rounding decides the output {name!r}")
+        self.excused[name] = None
+        return True
 
 
 def _why_not_on_gpu(engine: Path, built_for: str, present: str | None) -> str | None:
@@ -98,77 +139,8 @@ def _mapped(path: Path) -> mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
 
 
-def _evaluate(network: Any, sample: Sample) -> Arrays:
+def _evaluate(request: BuildRequest, imported: Imported, sample: Sample) -> Arrays:
     try:
-        return evaluate(network, sample.feeds)
+        return evaluate(imported.network, sample.feeds)
     except EvaluationError as error:
-        raise Unverifiable(
-            f"it cannot run on a GPU here, and the evaluator stopped on {sample.label}: {error}"
-        ) from None
-
-
-def _cases(
-    request: BuildRequest, imported: Imported, inputs: Sequence[TensorSpec], kinds: Sequence[str]
-) -> Iterator[tuple[Sample, Arrays]]:
-    """Each sample, with the outputs that it should give."""
-    options = request.options
-    names = [spec.name for spec in shapes.output_specs(imported.network)]
-    own = samples.stored(Path(options.verify_inputs), inputs) if options.verify_inputs else None
-    if own and options.verify_outputs:
-        yield own, samples.read_arrays(Path(options.verify_outputs), "verify_outputs", names)
-        return
-    if chance := sorted(op for op in imported.operators if op.startswith(("Random", "Bernoulli", "Multinomial"))):
-        raise Unverifiable(f"{chance[0]} gives other values on each run")
-    reference = _reference(request.model, names)
-    if own:
-        yield own, reference(own)
-        return
-    graph = load_model(request.model).graph
-    both = zip(*(samples.seeded(graph, inputs, kinds, positive=positive) for positive in (False, True)), strict=True)
-    for signed, positive in both:
-        expected = reference(signed)
-        if _has_nan(expected):  # NaN agreeing with NaN would prove nothing.
-            yield positive, reference(positive)
-        else:
-            yield signed, expected
-
-
-def _has_nan(arrays: Arrays) -> bool:
-    return any(array.dtype.kind == "f" and np.isnan(array).any() for array in arrays.values())
-
-
-def _reference(path: Path, outputs: list[str]) -> Callable[[Sample], Arrays]:
-    settings = onnxruntime.SessionOptions()
-    # The reference is the model as written: fusions round in their own way, and take longer than the few runs save.
-    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    settings.log_severity_level = 3
-    settings.enable_cpu_mem_arena = False
-    try:  # ONNX Runtime's errors have no common base.
-        if text := text_model(path):
-            onnx.load_external_data_for_model(text, str(path.parent))
-        model = text.SerializeToString() if text else str(path)
-        session = onnxruntime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])
-    except Exception as error:
-        raise Unverifiable(f"ONNX Runtime cannot load the model: {str(error)[:300]} {_STORE_OUTPUTS}") from None
-    # The importer narrows types that TensorRT lacks, so the engine's inputs may not be of the model's types.
-    types = {each.name: each.type.removeprefix("tensor(").removesuffix(")").upper() for each in session.get_inputs()}
-
-    def run(sample: Sample) -> Arrays:
-        try:
-            feeds = {
-                name: sample.feeds[name].astype(onnx.helper.tensor_dtype_to_np_dtype(getattr(onnx.TensorProto, dtype)))
-                for name, dtype in types.items()
-            }
-            return dict(zip(outputs, session.run(outputs, feeds), strict=True))
-        except Exception as error:
-            raise Unverifiable(f"ONNX Runtime failed on {sample.label}: {str(error)[:300]} {_STORE_OUTPUTS}") from None
-
-    return run
-
-
-def _mismatch(output: str, sample: Sample, fault: str) -> Diagnostic:
-    hint = (
-        "Spare sensitive nodes with --keep-fp32. If noise does not suit this model, "
-        "give the recipe its own verify_inputs, verify_rtol and verify_atol."
-    )
-    return Diagnostic(Code.MISMATCH, f"The output {output!r} is wrong on {sample.label}: {fault}.", hint)
+        raise cannot_run(sample, request.options, f"With no GPU for it here, the evaluator stopped: {error}.") from None

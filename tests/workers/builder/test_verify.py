@@ -1,11 +1,22 @@
+from pathlib import Path
+
 import numpy as np
+import onnx
 import pytest
 
-from tests.workers.builder.models import EXPAND, RELU, TEXT_SHAPES, codes, text_model
+from tests.workers.builder.models import BATCHES, DYNAMIC, EXPAND, RELU, TEXT_SHAPES, codes, text_model, with_weights
 from trtfarm.options import BuildOptions
 from trtfarm.workers.builder.comparison import arithmetic, compare
 
 X = np.float32([[1, -2, 3, -4], [5, -6, 7, -8]])
+CASES = Path(__file__).parents[2] / "importer" / "cases"
+# In fp16, `shift` rounds away all that `unshift` needs.
+CANCELLATION = with_weights(
+    """m (float[4,16] x) => (float[4,16] y, float[4,16] other) <float k = {3000}> {
+        a = MatMul(x, w) r = Tanh(a) [shift] b = Add(r, k) [unshift] c = Sub(b, k) t = Tanh(c) y = MatMul(t, w)
+        other = Neg(a) }""",
+    w=(16, 16),
+)
 
 
 @pytest.fixture
@@ -98,6 +109,65 @@ def test_without_a_reference_the_engine_is_kept_and_the_reason_given(build, mode
     result = build(model, verify=True)
     assert (result.outcome, result.verification.verified) == ("succeeded", "no")
     assert said in result.verification.reason
+
+
+def test_a_mismatch_names_the_first_node_where_the_values_part_and_auto_mends_it(build):
+    (found,) = build(CANCELLATION, precision="fp16", verify=True).diagnostics
+    assert (found.code, found.op, found.node) == ("mismatch", "Sub", "unshift")
+    assert "--keep-fp32 auto" in found.hint
+    assert "--verify-inputs" in found.hint
+    assert build(CANCELLATION, precision="fp16", keep_fp32=["auto"], verify=True).verification.verified == "cpu"
+
+
+def test_the_hint_leaves_out_what_was_given(build, saved):
+    inputs = saved("in", x=np.ones((4, 16), np.float32))
+    (found,) = build(CANCELLATION, precision="fp16", verify_inputs=inputs, verify_rtol=0.01).diagnostics
+    assert "--verify-" not in found.hint
+    (found,) = build(RELU, verify_inputs=saved("in", x=X), verify_outputs=saved("out", y=X)).diagnostics
+    assert (found.op, "--keep-fp32" in found.hint, "verify_outputs" in found.hint) == ("Relu", False, True)
+
+
+@pytest.mark.parametrize(("model", "flags"), [(RELU, {}), (DYNAMIC, BATCHES)])
+def test_a_data_set_is_verified_in_batches_to_its_last_sample(build, saved, model, flags):
+    x = np.random.default_rng(0).standard_normal((21, 4), np.float32)
+    inputs, y = saved("in", x=x), np.maximum(x, 0)
+    assert build(model, verify_inputs=inputs, **flags).verification.verified == "cpu"
+    assert build(model, verify_inputs=inputs, verify_outputs=saved("out", y=y), **flags).outcome == "succeeded"
+    assert "each of the 21" in build(model, verify_inputs=inputs, verify_outputs=saved("out", y=y[1:]), **flags).error
+    y[20] += 1
+    assert "to 20 of" in build(model, verify_inputs=inputs, verify_outputs=saved("out", y=y), **flags).error
+
+
+def test_a_file_that_fits_a_profile_is_one_run(build, saved):
+    model = "m (float[N,4] x) => (float[1,4] y) <int64[1] a = {0}> { y = ReduceSum(x, a) }"
+    files = {"verify_inputs": saved("in", x=X), "verify_outputs": saved("out", y=X.sum(0, keepdims=True))}
+    assert build(model, **files, **BATCHES).verification.verified == "cpu"
+
+
+def test_an_output_that_is_all_nan_is_not_verified(build):
+    found = build("m (float[4] x) => (float[4] y) { z = Sub(x, x) y = Div(z, z) }", verify=True).verification
+    assert (found.verified, "all NaN" in found.reason) == ("no", True)
+
+
+@pytest.mark.parametrize("has_outputs", [False, True])
+def test_own_inputs_that_cannot_be_run_fail_the_job(build, saved, has_outputs):
+    inputs = saved("in", ids=np.full((1, 4), 50), attention_mask=np.ones((1, 4), np.int64))
+    outputs = saved("out", y=np.zeros((1, 4, 8), np.float32)) if has_outputs else None
+    result = build(text_model(), verify_inputs=inputs, verify_outputs=outputs, **TEXT_SHAPES)
+    assert (result.outcome, codes(result)) == ("failed", ["invalid-samples"])
+
+
+def test_an_input_that_is_also_an_output_is_compared(build, saved):
+    model = "m (float[2,4] x) => (float[2,4] x, float[2,4] y, float[2,4] y) { y = Relu(x) }"
+    assert build(model, verify=True).verification.verified == "cpu"
+    assert "'x.out' is wrong" in build(model, verify_inputs=saved("in", x=X), verify_outputs=saved("out", x=-X)).error
+
+
+def test_an_ill_conditioned_model_is_held_to_its_own_rounding(build):
+    model = onnx.load(CASES / "numbers" / "one-pass-variance.onnxtxt")
+    found = build(model, verify=True).verification
+    assert (found.verified, "ill-conditioned" in found.reason) == ("cpu", True), found
+    assert "mismatch" in codes(build(model, verify_rtol=1e-4))
 
 
 @pytest.mark.parametrize(
