@@ -79,6 +79,7 @@ MODELS = {
         Model("distilgpt2", "distilbert/distilgpt2", _text()),
         Model("distilbert", "distilbert/distilbert-base-uncased", _text()),
         Model("vit", "google/vit-base-patch16-224", _batches("pixel_values", 3, 224, 224)),
+        Model("dinov2", "facebook/dinov2-small", _batches("pixel_values", 3, 224, 224)),
         Model("wav2vec2", "facebook/wav2vec2-base-960h", {"input_values": ((1, 4000), (2, 16000), (4, 160000))}),
         Model("t5", "google-t5/t5-small", {**_text(), "decoder_input_ids": ((1, 3), (3, 7), (8, 128))}),
         Model("smollm2", "HuggingFaceTB/SmolLM2-135M-Instruct", _text()),

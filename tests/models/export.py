@@ -37,6 +37,7 @@ RECIPES = {
     "whisper-encoder": ("AutoModel", batched("input_features", 80, 3000), False),
     "wav2vec2": ("AutoModelForCTC", {"input_values": (torch.randn(2, 4000), {0: "batch", 1: "samples"})}, False),
     "vit": ("AutoModelForImageClassification", batched("pixel_values", 3, 224, 224), True),
+    "dinov2": ("AutoModel", batched("pixel_values", 3, 224, 224), True),
     "distilbert": ("AutoModel", text(), True),
     "distilgpt2": ("AutoModelForCausalLM", text(), True),
     "smollm2": ("AutoModelForCausalLM", text(), True),
