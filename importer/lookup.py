@@ -22,6 +22,9 @@ def resolve(node: ir.Node) -> Operator | OpSchema:
         _check_names(node, operator.signature.attributes)
         return operator
     schema = schemas.schema_of(node)
+    if schema is None and (operator := _in_place_of_plugin(node)):
+        _check_names(node, {*operator.signature.attributes, plugins.VERSION, plugins.NAMESPACE})
+        return operator
     if schema is None or not schemas.has_function(schema):
         raise unknown(node)
     _check_names(node, schema.attributes)
@@ -32,6 +35,24 @@ def resolve(node: ir.Node) -> Operator | OpSchema:
         elif (found := node.attributes[name].type) != (expected := ir.AttributeType(declared.type.value)):  # type: ignore[attr-defined]
             raise invalid_attribute(name, f"is of type {found.name}, and must be {expected.name}")
     return schema
+
+
+def _in_place_of_plugin(node: ir.Node) -> Operator | None:
+    """Our lowering of a well-known plugin. As with a real one, the node's domain does not count."""
+    version, namespace = plugins.identity(node)
+    operator = registry.find(f"plugin::{node.op_type}", int(version)) if version.isdecimal() and not namespace else None
+    for name, parameter in operator.signature.attributes.items() if operator else ():
+        if name in node.attributes:
+            node.attributes[name] = _as_number(node.attributes[name], parameter.attribute_type)
+    return operator
+
+
+def _as_number(attribute: ir.Attr, wanted: ir.AttributeType) -> ir.Attr:
+    """A plugin cannot tell a number from a list of one, so exporters write either."""
+    kinds = ir.AttributeType
+    if (attribute.type, wanted) in ((kinds.INTS, kinds.INT), (kinds.FLOATS, kinds.FLOAT)) and len(attribute.value) == 1:
+        return ir.Attr(attribute.name, wanted, attribute.value[0])
+    return attribute
 
 
 def _check_names(node: ir.Node, known: Collection[str]) -> None:

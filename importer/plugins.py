@@ -42,12 +42,17 @@ def find_creator(node: ir.Node) -> Any:
     # A plugin that shares its name with a standard operator need not share its meaning.
     if schemas.schema_of(node):
         return None
-    version, namespace = _text(node, VERSION, "1"), _text(node, NAMESPACE, "")
+    version, namespace = identity(node)
     for creator in trt.get_plugin_registry().all_creators or ():
         named = (creator.name, creator.plugin_version, creator.plugin_namespace) == (node.op_type, version, namespace)
         if named and isinstance(creator, trt.IPluginCreatorV3One | trt.IPluginCreator):
             return creator
     return None
+
+
+def identity(node: ir.Node) -> tuple[str, str]:
+    """The version and the namespace of the plugin that a node asks for."""
+    return _text(node, VERSION, "1"), _text(node, NAMESPACE, "")
 
 
 def _text(node: ir.Node, name: str, default: str) -> str:

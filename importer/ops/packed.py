@@ -133,7 +133,7 @@ def _decoded(data: Array, layout: str, shape: Ints, dtype: DataType) -> Tensor:
     return constant(weights, dtype)
 
 
-def _codes(packed: Array, bits: int, rows: int, columns: int) -> Array:
+def unpack_codes(packed: Array, bits: int, rows: int, columns: int) -> Array:
     """A matrix of codes, from bytes that hold each row with its lowest bits first."""
     if packed.dtype != np.uint8 or packed.size != rows * ceil_div(columns * bits, 8):
         raise Invalid(
@@ -187,9 +187,11 @@ def matmul_n_bits(
         zeros = np.full((N, blocks), 2 ** (bits - 1))
     else:
         zeros = (
-            _codes(zero_points, bits, N, blocks) if zero_points.dtype == np.uint8 else zero_points.reshape(N, blocks)
+            unpack_codes(zero_points, bits, N, blocks)
+            if zero_points.dtype == np.uint8
+            else zero_points.reshape(N, blocks)
         )
-    codes = _codes(weights, bits, N, blocks * block_size).reshape(N, blocks, block_size)
+    codes = unpack_codes(weights, bits, N, blocks * block_size).reshape(N, blocks, block_size)
     levels, steps, shifts = _symmetric(
         codes, scales.reshape(N, blocks).astype(np.float32), zeros.astype(np.float32), bits
     )

@@ -12,10 +12,11 @@ from typing import Literal
 from trtfarm.importer.ops import activations as named
 from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
-from trtfarm.importer.signature import Floats, Outputs, Strings, invalid_attribute
+from trtfarm.importer.signature import Floats, Ints, Outputs, Strings, invalid_attribute
 from trtfarm.importer.tensor import INT64, Size, Tensor, arange, concat, control, full, stack, where
 from trtfarm.importer.tensor.control import Trip
 from trtfarm.importer.tensor.dims import shapes_differ
+from trtfarm.importer.tensor.quantization import centred_levels, warn_of_floats
 
 Direction = Literal["forward", "reverse", "bidirectional"]
 Activation = Callable[[Tensor], Tensor]
@@ -236,8 +237,14 @@ def lstm(
     outputs: Outputs,
 ) -> tuple[Tensor | None, ...]:
     layer = _Layer(x, weights, recurrence, sequence_lens, 4, direction, hidden_size, layout, clip)
-    f, g, h = layer.activations(("Sigmoid", "Tanh", "Tanh"), activations, activation_alpha, activation_beta)
+    functions = layer.activations(("Sigmoid", "Tanh", "Tanh"), activations, activation_alpha, activation_beta)
     input_bias, state_bias = layer.biases(bias)
+    cell = _lstm_cell(layer, functions, peepholes, input_forget)
+    return layer.run(cell, input_bias + state_bias, [initial_h, initial_c], outputs)
+
+
+def _lstm_cell(layer: _Layer, functions: Sequence[Activation], peepholes: Tensor | None, input_forget: bool) -> Cell:
+    f, g, h = functions
     peeps = None if peepholes is None else layer.split(layer.fitted(peepholes, "peepholes", 3 * layer.size)[:, None], 3)
 
     def cell(projected: Tensor, hidden: Tensor, memory: Tensor) -> list[Tensor]:
@@ -252,4 +259,64 @@ def lstm(
         memory = keep * memory + admit * g(layer.clipped(sums[3]))
         return [gate(1, memory) * h(memory), memory]
 
+    return cell
+
+
+@op(
+    "com.microsoft::DynamicQuantizeLSTM",
+    precision="full",
+    limits="It computes in floating point, and rounds the hidden states of a whole batch to one scale.",
+)
+def dynamic_quantize_lstm(
+    x: Tensor,
+    weights: Tensor,
+    recurrence: Tensor,
+    bias: Tensor | None,
+    sequence_lens: Tensor | None,
+    initial_h: Tensor | None,
+    initial_c: Tensor | None,
+    peepholes: Tensor | None,
+    weight_scale: Tensor,
+    weight_zero_point: Tensor,
+    recurrence_scale: Tensor,
+    recurrence_zero_point: Tensor,
+    /,
+    *,
+    activation_alpha: Floats = (),
+    activation_beta: Floats = (),
+    activations: Strings | None = None,
+    clip: float | None = None,
+    direction: Direction = "forward",
+    hidden_size: int | None = None,
+    input_forget: bool = False,
+    outputs: Outputs,
+) -> tuple[Tensor | None, ...]:
+    """Its weights lie transposed, and both products read their other operand rounded to 8 bits."""
+    warn_of_floats("recurrent layers")
+    weights = _dequantized(weights, weight_scale, weight_zero_point)
+    recurrence = _dequantized(recurrence, recurrence_scale, recurrence_zero_point)
+    layer = _Layer(_in_8_bits(x), weights, recurrence, sequence_lens, 4, direction, hidden_size, False, clip)
+    functions = layer.activations(("Sigmoid", "Tanh", "Tanh"), activations, activation_alpha, activation_beta)
+    input_bias, state_bias = layer.biases(bias)
+    exact = _lstm_cell(layer, functions, peepholes, input_forget)
+
+    def cell(projected: Tensor, hidden: Tensor, memory: Tensor) -> Sequence[Tensor]:
+        return exact(projected, _in_8_bits(hidden, (1, 2)), memory)
+
     return layer.run(cell, input_bias + state_bias, [initial_h, initial_c], outputs)
+
+
+def _dequantized(weights: Tensor, scale: Tensor, zero_point: Tensor) -> Tensor:
+    """There is a scale for each direction, or for each of its columns."""
+    if weights.rank != 3 or scale.rank not in (1, 2) or shapes_differ(scale.shape, zero_point.shape):
+        raise Invalid(f"Scales of the shape {list(scale.shape)} do not fit weights of {list(weights.shape)}.")
+    scale, zero_point = (x.reshape([x.shape[0], 1, x.shape[1] if x.rank == 2 else 1]) for x in (scale, zero_point))
+    return (centred_levels(weights, zero_point) * scale).swapaxes(1, 2)
+
+
+def _in_8_bits(x: Tensor, axes: Ints | None = None) -> Tensor:
+    """Round to 256 levels, whose range holds zero."""
+    low, high = x.min(axes, keepdims=True).clip(high=0), x.max(axes, keepdims=True).clip(0)
+    scale = where(high > low, (high - low) / 255, 1)
+    zero = (-low / scale).round()
+    return (((x / scale).round() + zero).clip(0, 255) - zero) * scale
