@@ -207,6 +207,7 @@ def _clipped(corners: Tensor, clip: bool) -> Tensor:
     return corners.clip(0, 1) if clip else corners
 
 
+@op("plugin::BatchedNMS_TRT", until=1, precision="full")
 @op("plugin::BatchedNMSDynamic_TRT", until=1, precision="full")
 def batched_nms(
     boxes: Tensor,
@@ -275,3 +276,13 @@ def mmdeploy_batched_nms(
         found.or_else(found.classes, -1).cast(INT32),
         found.or_else(index, -1).cast(INT32) if return_index else None,
     )
+
+
+@op("plugin::GatherTopk", until=1)
+def gather_top_k(x: Tensor, places: Tensor, /) -> Tensor:
+    """How mmdeploy's detectors pick candidates for NMS: along the last axis of `places`, with all that follows it."""
+    if not 0 < places.rank <= x.rank or any(map(differ, places.shape[:-1], x.shape)):
+        raise Invalid(f"Indices of the shape {list(places.shape)} do not fit data of {list(x.shape)}.")
+    rest = x.shape[places.rank :]
+    spread = places.reshape([*places.shape, *[1] * len(rest)]).broadcast_to([*places.shape, *rest])
+    return take_along(x, spread, places.rank - 1, negative=False)

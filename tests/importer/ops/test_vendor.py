@@ -138,7 +138,15 @@ def test_batched_nms(shared, normalized, caffe, top):
     node = {"shareLocation": shared, "isNormalized": normalized, "caffeSemantics": caffe, "clipBoxes": normalized}
     node |= {"topK": top, "keepTopK": 12, "numClasses": 3, "backgroundLabelId": 0, "dynamic": {0: [0, 1], 1: [0, 1]}}
     node |= {"scoreThreshold": 0.25, "iouThreshold": 0.45, "outputs": 4}
-    check_node("BatchedNMSDynamic_TRT", [boxes, scores], expected=expected, build=bool(normalized), **node)
+    name = "BatchedNMSDynamic_TRT" if caffe else "BatchedNMS_TRT"
+    check_node(name, [boxes, scores], expected=expected, build=bool(normalized), **node)
+
+
+@pytest.mark.parametrize("rest", [(), (4,)])
+def test_gather_top_k(rest):
+    x, places = random_array((2, 5, *rest)), random_array((2, 3), np.int32)
+    expected = [x[np.arange(2)[:, None], places]]
+    check_node("GatherTopk", [x, places], expected=expected, domain="mmdeploy", dynamic={0: [0, 1]}, build=True)
 
 
 @pytest.mark.parametrize(("sets", "top"), [(1, 12), (3, -1)])
