@@ -129,7 +129,9 @@ def theirs(tool: str, name: str, folder: Path) -> Run:
 
 
 def prepare(name: str, folder: Path) -> None:
-    command([environment("quantizers", PACKAGES), "-P", HERE / "real_samples.py", name, MODELS[name].repository, folder])
+    command(
+        [environment("quantizers", PACKAGES), "-P", HERE / "real_samples.py", name, MODELS[name].repository, folder]
+    )
     parts = outputs(fetch(MODELS[name]), folder)
     np.savez(folder / "expected.npz", **{key: np.concatenate([part[key] for part in parts]) for key in parts[0]})
 

@@ -63,7 +63,12 @@ class Reference:
         return {value: feeds[name] for name, value in self._inputs.items()}
 
     def advance(
-        self, values: Values, start: ir.Node | None, stop: ir.Node | None, visit: Visit | None = None, leave: Leave | None = None
+        self,
+        values: Values,
+        start: ir.Node | None,
+        stop: ir.Node | None,
+        visit: Visit | None = None,
+        leave: Leave | None = None,
     ) -> None:
         """Run from one cut until just before another. None is the graph's beginning, or its end."""
         first, last = (None if node is None else self._place[node] for node in (start, stop))
@@ -78,7 +83,9 @@ class Reference:
             for value in piece.expired:
                 values.pop(value, None)
 
-    def finish(self, values: Values, start: ir.Node | None = None, visit: Visit | None = None, leave: Leave | None = None) -> Arrays:
+    def finish(
+        self, values: Values, start: ir.Node | None = None, visit: Visit | None = None, leave: Leave | None = None
+    ) -> Arrays:
         """The outputs, under the names that the network gives them."""
         self.advance(values, start, None, visit, leave)
         return as_in_network({name: _lookup(values, value) for name, value in self._outputs.items()}, self._inputs)

@@ -145,4 +145,4 @@ def test_misuse_raises():
     with pytest.raises(ValueError, match="empty"):
         import_model(model, used)
     with pytest.raises(ValueError, match="precision"):
-        import_model(onnx.ModelProto(), new_network(), "int8")
+        import_model(onnx.ModelProto(), new_network(), "int4")

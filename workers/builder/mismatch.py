@@ -83,12 +83,13 @@ class Inquiry:
             advice = self._advice(node) if node else self._advice_on_a_sound_network(on_gpu=on_gpu)
         node = node or self._makers.get(output)
         hint = " ".join([advice, *_advice_on_the_test(self._options)])
-        return Diagnostic(Code.MISMATCH, message, hint, node and op_name(node), node and node.name)
+        return Diagnostic(Code.MISMATCH, message, hint, *((op_name(node), node.name) if node else (None, None)))
 
     def _first_to_part(self, output: str, parts: Parts) -> ir.Node | None:
         last = self._outputs.get(output) or self._outputs.get(output.rpartition(".")[0])
         before = set(_leading_to(last))
-        wanted, ours, parted = {self._tensors.get(value) for value in before}, dict[str | None, Any](), []
+        wanted, ours = {self._tensors.get(value) for value in before}, dict[str | None, Any]()
+        parted: list[ir.Node | None] = []
 
         def watch(layer: Node, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
             ours.update((name, x) for name, x in zip(layer.outputs, outputs, strict=True) if name in wanted)

@@ -143,4 +143,6 @@ def _evaluate(request: BuildRequest, imported: Imported, sample: Sample) -> Arra
     try:
         return evaluate(imported.network, sample.feeds)
     except EvaluationError as error:
-        raise cannot_run(sample, request.options, f"With no GPU for it here, the evaluator stopped: {error}.") from None
+        cause = f"With no GPU for it here, the evaluator stopped: {error}."
+        is_gap = "is not modelled" in str(error)  # A plugin, say, which is no fault of the inputs.
+        raise (Unverifiable(cause) if is_gap else cannot_run(sample, request.options, cause)) from None

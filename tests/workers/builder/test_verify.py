@@ -164,7 +164,7 @@ def test_an_input_that_is_also_an_output_is_compared(build, saved):
 
 
 def test_an_ill_conditioned_model_is_held_to_its_own_rounding(build):
-    model = onnx.load(CASES / "numbers" / "one-pass-variance.onnxtxt")
+    model = onnx.parser.parse_model((CASES / "numbers" / "one-pass-variance.onnxtxt").read_text())
     found = build(model, verify=True).verification
     assert (found.verified, "ill-conditioned" in found.reason) == ("cpu", True), found
     assert "mismatch" in codes(build(model, verify_rtol=1e-4))
