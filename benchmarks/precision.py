@@ -33,7 +33,7 @@ from trtfarm.importer.tensorrt import trt
 
 TITLES = {"minilm": "MiniLM", "resnet50": "ResNet-50", "distilbert": "DistilBERT", "vit": "ViT"}
 TOOLS = {"onnxruntime": "ONNX Runtime", "symmetric": "ONNX Runtime, symmetric", "modelopt": "ModelOpt"}
-PACKAGES = ("nvidia-modelopt[onnx]", "scikit-image", "tokenizers", "huggingface-hub")
+PACKAGES = ("nvidia-modelopt[onnx]==0.49.0", "scikit-image", "tokenizers<1")
 HERE = Path(__file__).parent
 BATCH = 4
 
