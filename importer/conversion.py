@@ -9,11 +9,12 @@ from typing import Any
 import onnx_ir as ir
 
 from trtfarm.core.diagnostics import Code, Diagnostic, verdict
+from trtfarm.core.precision import PrecisionReport
 from trtfarm.importer import interface, ops, schemas  # noqa: F401 (`ops` registers the operators)
-from trtfarm.importer.interface import DeclaredShapes, Shapes
+from trtfarm.importer.interface import DeclaredShapes, Profiles, Shapes
 from trtfarm.importer.precision import Precision
 from trtfarm.importer.refusals import Refusal
-from trtfarm.importer.tensor import Tensor, warn
+from trtfarm.importer.tensor import Tensor, lowering, warn
 from trtfarm.importer.tensor.network import Network, Site
 from trtfarm.importer.walker import Walker
 
@@ -27,6 +28,13 @@ class ImportResult:
     unchecked: int = 0
     """How many nodes could not be fully checked, because they lie behind one that failed."""
     operators: Counter[str] = field(default_factory=Counter)
+    precision: PrecisionReport | None = None
+    """What was spared and why, and the error where it was measured. None for a plain fp32 import."""
+    plan: bytes | None = field(default=None, repr=False)
+    """What calibration or a search decided, for a later import to take in place of doing it again."""
+    _reducible: dict[str, int] = field(default_factory=dict, repr=False)
+    # The network's tensor for each output of a node, by the node's name and the output's index.
+    _tensors: dict[tuple[str | None, int | None], Any] = field(default_factory=dict, repr=False)
 
     @property
     def ok(self) -> bool:
@@ -39,7 +47,11 @@ class ImportResult:
 
 
 def convert(
-    graph: ir.Graph, network: Any, precision: Precision, shapes: Shapes | Callable[[DeclaredShapes], Shapes] | None
+    graph: ir.Graph,
+    network: Any,
+    precision: Precision,
+    shapes: Shapes | Callable[[DeclaredShapes], Shapes] | None,
+    profiles: Profiles | Callable[[DeclaredShapes], Profiles],
 ) -> ImportResult:
     """Raises ModelError for a fault of the model as a whole."""
     if callable(shapes):
@@ -85,8 +97,10 @@ def _convert(graph: ir.Graph, walker: Walker, shapes: Shapes, result: ImportResu
     for value in graph.inputs:
         with reporting(next(iter(value.consumers()), None)):
             interface.check_shape_input(value.name or "", inputs[value.name or ""])
-    with reporting():
-        walker.precision.check_patterns()
+    for node in graph:
+        for index, value in enumerate(node.outputs):
+            if isinstance(x := walker.lookup(value), Tensor) and (handle := lowering.existing(x)) is not None:
+                result._tensors[node.name, index] = handle
 
 
 def _survey(graph: ir.Graph, operators: Counter[str]) -> None:
