@@ -101,9 +101,9 @@ class Attention:
         if not (_offered("attention") and is_plain and is_regular and is_even) or 0 in self._shape:
             return self.steps()[-1]
         if not self.masks and self.band.is_triangle:
-            return _layer(*self._scaled(), value, None, causal=True)
+            return _layer(*self._scaled_apart(), value, None, causal=True)
         mask = self._mask()
-        return self._zero_where_blind(_layer(*self._scaled(), value, mask, causal=False), mask)
+        return self._zero_where_blind(_layer(*self._scaled_apart(), value, mask, causal=False), mask)
 
     def scores(self) -> Tensor:
         query, key = self._scaled()
@@ -116,9 +116,10 @@ class Attention:
             capped = (scores / self.softcap).tanh() * self.softcap if self.softcap > 0 else scores
             masked = capped if mask is None else where(mask, capped, -np.inf) if mask.dtype == BOOL else capped + mask
             weights = self._softmax(masked.cast(self.softmax_type or masked.dtype)).cast(masked.dtype)
-            weights = self._zero_where_blind(weights, mask)
-        result = weights.cast(self.value.dtype) @ self.shared(self.value)
-        return scores, capped, masked, weights, result.cast(self.query.dtype)
+            guarded = self._zero_where_blind(weights, mask)
+        # A guard between the softmax and this product would keep the builder from fusing them.
+        result = self._zero_where_blind(weights.cast(self.value.dtype) @ self.shared(self.value), mask)
+        return scores, capped, masked, guarded, result.cast(self.query.dtype)
 
     def _softmax(self, scores: Tensor) -> Tensor:
         if self.sink is None:
@@ -128,15 +129,26 @@ class Attention:
 
     def _scaled(self) -> tuple[Tensor, Tensor]:
         query, key = values.unify(self.query, self.key)
-        scale = self.scale
-        if scale is None:
-            size = query.shape[3]
-            if not isinstance(size, int):
-                return query / values.lift(size, FLOAT).sqrt().cast(query.dtype), key
-            scale = max(size, 1) ** -0.5
-        if query.dtype.bitwidth == 16 and scale > 0:  # ONNX rounds these after it has scaled each by the root.
-            return query * scale**0.5, key * scale**0.5
-        return query * scale, key
+        if self.scale is None and not isinstance(query.shape[3], int):
+            return query / values.lift(query.shape[3], FLOAT).sqrt().cast(query.dtype), key
+        for_query, for_key = self._factors()
+        return query * for_query, key * for_key
+
+    def _scaled_apart(self) -> tuple[Tensor, Tensor]:
+        """The builder folds a scalar factor into the layer, and crashes if anything else reads that product.
+
+        So each gets a vector of factors. Moving a power of two keeps both from being one, and rounds nothing.
+        """
+        query, key = values.unify(self.query, self.key)
+        for_query, for_key = self._factors()
+        shift = next(n for n in (1, 2, 4) if 1 not in (for_query / n, for_key * n))
+        ones = values.constant(np.ones(int(query.shape[3])), query.dtype)
+        return query * (ones * (for_query / shift)), key * (ones * (for_key * shift))
+
+    def _factors(self) -> tuple[float, float]:
+        scale = max(int(self.query.shape[3]), 1) ** -0.5 if self.scale is None else self.scale
+        # ONNX rounds 16-bit values after it has scaled each by the root.
+        return (scale**0.5, scale**0.5) if self.query.dtype.bitwidth == 16 and scale > 0 else (scale, 1)
 
     def shared(self, x: Tensor) -> Tensor:
         """Repeat each head for the query heads that share it."""
