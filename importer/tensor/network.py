@@ -23,6 +23,7 @@ Layer = Any  # trt.ILayer
 T = TypeVar("T")
 
 _current: ContextVar[Network] = ContextVar("network")
+_UNSAFE = re.compile(r"[#\s\0]")
 _NOISE = re.compile(r"^.*?Error Code \d+: |\s*In \S+ at \S+:\d+")
 
 
@@ -146,8 +147,8 @@ class Network:
         """Finish a layer that the network, a loop or a conditional has just made."""
         if layer is None:
             raise self._rejection(kind)
-        # TensorRT needs unique names, of bounded length.
-        name = layer.name = f"{(self.site.node or kind)[-200:].replace(chr(0), '')}#{len(self._sites)}"
+        # TensorRT needs unique names, of bounded length. `blame` needs them to come through its messages whole.
+        name = layer.name = f"{_UNSAFE.sub('_', (self.site.node or kind)[-200:])}#{len(self._sites)}"
         self._sites[name] = self.site
         for index, handle in (inputs or {}).items():
             layer.set_input(index, handle)
@@ -190,7 +191,8 @@ class Network:
         """The node behind the first of our layers that a message from TensorRT names."""
         names = list(self._sites)
         for match in re.finditer(r"#(\d+)", text):
-            if int(match[1]) < len(names) and (site := self._sites[names[int(match[1])]]).node:
+            name = names[int(match[1])] if int(match[1]) < len(names) else None
+            if name and text.endswith(name, 0, match.end()) and (site := self._sites[name]).node:
                 return site
         return None
 

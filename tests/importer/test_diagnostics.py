@@ -146,3 +146,11 @@ def test_misuse_raises():
         import_model(model, used)
     with pytest.raises(ValueError, match="precision"):
         import_model(onnx.ModelProto(), new_network(), "int8")
+
+
+def test_a_number_sign_in_a_name_does_not_shift_the_blame():
+    nodes = '["a"] p = Relu(x) ["a#0"] q = Neg(p) ["b  #1 c"] y = Abs(q)'
+    imported = convert(f"m (float[2] x) => (float[2] y) {{ {nodes} }}")
+    for layer, node in enumerate(["a", "a#0", "b  #1 c"]):
+        message = f"Input x#1 does not suit {imported.network.get_layer(layer).name}."
+        assert imported.owner.blame(" ".join(message.split()))[1] == node

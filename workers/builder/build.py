@@ -9,11 +9,14 @@ from typing import Any
 from trtfarm.core.diagnostics import Code, Diagnostic, ModelError, verdict
 from trtfarm.importer import IMPORTER_VERSION
 from trtfarm.workers.builder import compatibility, shapes
-from trtfarm.workers.builder.networks import Imported, import_network
+from trtfarm.workers.builder.account import account_of, kernels_of
+from trtfarm.workers.builder.attention_blocks import AttentionBlocks
+from trtfarm.workers.builder.networks import Imported, fall_back, import_network, may_fall_back
 from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, IfCrashed, Notice, Outcome, Setup, ToolchainInfo
 from trtfarm.workers.builder.support import unsupported_options
 
 _OUT_OF_MEMORY = re.compile(r"OutOfMemory|bad_alloc|out of memory", re.IGNORECASE)
+_STRETCH = re.compile(r"\{ForeignNode\[([^{]*?)\.\.\.(.*?)\]\}")
 _BAD_PROFILE = re.compile(r"not self-consistent|values for profile \d+ violate")
 
 
@@ -29,15 +32,16 @@ def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, notify: Call
         imported = import_network(builder, request, lambda ours: notify(IfCrashed(_check(ours, request))))
     except ModelError as error:
         return stopped(BuildResult(Outcome.FAILED), [error.diagnostic])
-    result = _check(imported, request)
+    result = _check_and_build(builder, imported, request, info, notify)
+    if _builder_failed(result) and imported.instead_of:
+        return _check(imported.instead_of, request)
+    if _builder_failed(result) and may_fall_back(request.options):
+        notify(IfCrashed(result))
+        imported = fall_back(builder, request, "TensorRT's builder refused the built-in importer's")
+        second = _check_and_build(builder, imported, request, info, notify)
+        result = result if second.error else second
     if request.engine is None or result.outcome != Outcome.SUPPORTED:
         return result
-
-    notify("building")
-    if failure := _build_engine(builder, imported, request, result, info):
-        if imported.instead_of and failure.code == Code.BUILDER_ERROR:
-            return _check(imported.instead_of, request)
-        return stopped(result, [failure])
     seconds = time.monotonic() - started
     size = request.engine.stat().st_size
     print(f"Built {size} bytes for {request.gpu_arch} with {info.name} in {seconds:.2f} s.")
@@ -103,6 +107,30 @@ def _check(imported: Imported, request: BuildRequest) -> BuildResult:
     return replace(result, diagnostics=(*result.diagnostics, *found), inputs=inputs, outputs=outputs)
 
 
+def _builder_failed(result: BuildResult) -> bool:
+    return any(found.code == Code.BUILDER_ERROR for found in result.diagnostics)
+
+
+def _check_and_build(
+    builder: Any, imported: Imported, request: BuildRequest, info: ToolchainInfo, notify: Callable[[Notice], None]
+) -> BuildResult:
+    """The outcome is still `supported` when the engine is written."""
+    result = _check(imported, request)
+    if request.engine is None or result.outcome != Outcome.SUPPORTED:
+        return result
+    notify("building")
+    blocks = AttentionBlocks(imported.network)
+    if failure := _build_engine(builder, imported, request, result, info):
+        return stopped(result, [failure])
+    said = compatibility.LOGGER.account
+    kernels = kernels_of(said, max((len(spec.profiles) for spec in result.inputs), default=1))
+    unfused = blocks.unfused(kernels)
+    warnings = blocks.warnings(unfused, imported.blame, typed=not imported.builder_flags)
+    return replace(
+        result, diagnostics=(*result.diagnostics, *warnings), account=account_of(said, kernels, len(unfused))
+    )
+
+
 def _build_engine(
     builder: Any, imported: Imported, request: BuildRequest, checked: BuildResult, info: ToolchainInfo
 ) -> Diagnostic | None:
@@ -132,9 +160,16 @@ def _builder_error(imported: Imported) -> Diagnostic:
     reasons = list(dict.fromkeys(compatibility.LOGGER.errors))
     if exhausted := next(filter(_OUT_OF_MEMORY.search, reasons), None):
         raise MemoryError(exhausted)
-    op, node = next(filter(None, map(imported.blame, reasons)), (None, None))
+    op, node = next(filter(None, (_culprit(imported, reason) for reason in reasons)), (None, None))
     message = " ".join(["TensorRT's builder refused the network.", *reasons[:3]])
-    hint = (
-        "The log has the builder's full account. Smaller shapes, a larger --workspace or another --importer may help."
-    )
+    hint = "The log has all that the builder said. Smaller shapes or a larger --workspace may help."
     return Diagnostic(Code.BUILDER_ERROR, message[:2000], hint, op, node)
+
+
+def _culprit(imported: Imported, reason: str) -> tuple[str, str] | None:
+    """A fused stretch is named after its first and last layers, which says nothing of where in it the fault lies."""
+
+    def if_one_node(stretch: re.Match[str]) -> str:
+        return stretch[1] if imported.blame(stretch[1]) == imported.blame(stretch[2]) else ""
+
+    return imported.blame(_STRETCH.sub(if_one_node, reason))

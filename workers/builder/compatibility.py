@@ -9,18 +9,20 @@ from typing import Any, BinaryIO
 from trtfarm.core import toolchains
 from trtfarm.core.toolchains import ToolchainError
 from trtfarm.importer import IMPORTER_VERSION
-from trtfarm.importer.tensorrt import IS_RTX, Logger, trt
+from trtfarm.importer.tensorrt import IS_RTX, trt
 from trtfarm.options import BuildOptions
+from trtfarm.workers.builder.account import BuildLogger
 from trtfarm.workers.builder.protocol import PORTABLE, Plugin, Setup, ToolchainInfo
 
 NAME = toolchains.name(trt.__name__, trt.__version__)
 
 # TensorRT holds on to the first logger that it is given, so a process has one.
-LOGGER = Logger(echo=True)
+LOGGER = BuildLogger()
 
 
 def set_up(setup: Setup) -> ToolchainInfo:
     """Register plugins, which may start CUDA, and say what this process can build."""
+    LOGGER.has_gpu = setup.gpu_arch is not None
     if not IS_RTX:
         trt.init_libnvinfer_plugins(LOGGER, "")
     names = [path.name for path in setup.plugins]
@@ -84,6 +86,7 @@ def new_network(builder: Any, *, strongly_typed: bool = True) -> Any:
 
 def configure(config: Any, options: BuildOptions, gpu_arch: str) -> None:
     """Set every option that `support.unsupported_options` has let through."""
+    config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED  # Or the builder does not list its kernels.
     if options.workspace is not None:
         config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, options.workspace)
     if options.optimization_level is not None:

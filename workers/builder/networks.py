@@ -52,18 +52,27 @@ def import_network(builder: Any, request: BuildRequest, before_fallback: Callabl
     ours = _by_importer(builder, path, options)
     errors = [found for found in ours.diagnostics if found.severity == "error"]
     only_gaps = errors and all(found.code in GAPS for found in errors)
-    if options.importer == "builtin" or not only_gaps or support.refused_by_parser(compatibility.NAME, options):
+    if not only_gaps or not may_fall_back(options):
         return ours
-    print("The built-in importer cannot convert this model. Trying NVIDIA's parser.")
     before_fallback(ours)
-    theirs = _by_parser(builder, path, options)
-    if not theirs.ok:
-        return ours
     blockers = ", ".join(sorted({found.op for found in errors if found.op})) or "this model"
-    message = f"NVIDIA's parser made this network, because the built-in importer cannot convert {blockers}."
+    theirs = fall_back(builder, request, f"the built-in importer cannot convert {blockers}")
+    return replace(theirs, instead_of=ours) if theirs.ok else ours
+
+
+def may_fall_back(options: BuildOptions) -> bool:
+    return options.importer == "auto" and not support.refused_by_parser(compatibility.NAME, options)
+
+
+def fall_back(builder: Any, request: BuildRequest, reason: str) -> Imported:
+    """The network of NVIDIA's parser, with a warning that says why."""
+    print(f"Trying NVIDIA's parser, because {reason}.")
+    compatibility.LOGGER.clear()
+    theirs = _by_parser(builder, request.model, request.options)
+    message = f"NVIDIA's parser made this network, because {reason}."
     hint = "Pass --verify to check its results, or --importer builtin for the full report."
     theirs.diagnostics.append(Diagnostic(Code.FALLBACK, message, hint, severity="warning"))
-    return replace(theirs, instead_of=ours)
+    return theirs
 
 
 def _by_importer(builder: Any, path: Path, options: BuildOptions) -> Imported:

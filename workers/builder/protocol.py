@@ -76,6 +76,18 @@ class Verification:
 
 
 @dataclass(frozen=True)
+class Account:
+    """What the builder says that it made. `kernels_by_type` counts them by their kind, and then by their precision."""
+
+    kernels: int
+    kernels_by_type: dict[str, dict[str, int]]
+    fused_attention: int
+    unfused_attention: int
+    weight_bytes: int | None
+    activation_bytes: int | None
+
+
+@dataclass(frozen=True)
 class BuildResult:
     """The engine file exists, whole, if and only if the outcome is `succeeded`."""
 
@@ -92,6 +104,7 @@ class BuildResult:
     verification: Verification = Verification()
     build_seconds: float = 0.0
     peak_memory: int = 0
+    account: Account | None = None
 
     @property
     def may_be_gpu_fault(self) -> bool:
