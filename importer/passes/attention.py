@@ -12,6 +12,8 @@ from trtfarm.core.diagnostics import Diagnostic
 from trtfarm.importer import schemas
 from trtfarm.importer.passes.patterns import attribute, is_op, operands, readers, small_constant
 
+_FLOATS = (ir.DataType.FLOAT, ir.DataType.FLOAT16, ir.DataType.BFLOAT16, ir.DataType.DOUBLE)
+
 Sizes = Sequence[int | str]
 """The entries of a shape. A dynamic one is named after its axis."""
 
@@ -60,9 +62,18 @@ def _up_to_product(weights: ir.Value) -> list[ir.Node]:
         return []
     if is_op(nodes[0], "MatMul", 2):
         return nodes
-    hands_on = is_op(nodes[0], "Identity", 1) or is_op(nodes[0], "Cast", 1)
-    rest = _up_to_product(nodes[0].outputs[0]) if hands_on else []
+    rest = _up_to_product(nodes[0].outputs[0]) if _hands_on(nodes[0]) else []
     return rest and nodes + rest
+
+
+def _hands_on(node: ir.Node) -> bool:
+    if is_op(node, "Cast", 1):
+        return attribute(node.outputs[0], "to") in _FLOATS
+    if schemas.op_name(node) != "Dropout":
+        return is_op(node, "Identity", 1)
+    training = [small_constant(value) for value in node.inputs[2:] if value is not None]
+    is_idle = schemas.opset(node) >= 7 and all(flag is not None and not flag.any() for flag in training)
+    return is_idle and not any(mask.uses() or mask.is_graph_output() for mask in node.outputs[1:])
 
 
 def _move(test: ir.Node, select: ir.Node, steps: list[ir.Node]) -> None:
@@ -72,6 +83,7 @@ def _move(test: ir.Node, select: ir.Node, steps: list[ir.Node]) -> None:
     steps[0].replace_input_with(0, test.inputs[0])
     _take_over(raw, guarded)
     test.outputs[0].shape = raw.shape
+    _mark_moved(test.outputs[0], *(node.outputs[0] for node in steps))
     test.replace_input_with(0, raw)
     select.replace_input_with(2, raw)
     moved = [test, select]
@@ -90,6 +102,13 @@ def _take_over(old: ir.Value, new: ir.Value) -> None:
     old.replace_all_uses_with(new, replace_graph_outputs=True)
     old.name, new.name = new.name, old.name
     new.type, new.shape = old.type, old.shape
+    _mark_moved(old, new)
+
+
+def _mark_moved(*values: ir.Value) -> None:
+    """They no longer hold what their nodes give in the model, so `--verify` must not compare them with that."""
+    for value in values:
+        value.meta["moved"] = True
 
 
 def transpose_keys_directly(graph: ir.Graph) -> Iterable[Diagnostic]:

@@ -145,7 +145,7 @@ def test_misuse_raises():
     with pytest.raises(ValueError, match="empty"):
         import_model(model, used)
     with pytest.raises(ValueError, match="precision"):
-        import_model(onnx.ModelProto(), new_network(), "int8")
+        import_model(onnx.ModelProto(), new_network(), "int4")
 
 
 def test_a_number_sign_in_a_name_does_not_shift_the_blame():

@@ -19,7 +19,7 @@ _COPIES = {"CAST", "SHUFFLE", "IDENTITY", "QUANTIZE", "DEQUANTIZE", "SQUEEZE", "
 _MASKING = {"ELEMENTWISE", "SELECT", "SCALE"}
 _STEPS = _COPIES | _MASKING | {"ACTIVATION", "UNARY", "SLICE", "CONCATENATION"}
 _FURTHEST = 16  # Layers between a softmax and its products.
-_HEAD_SIZES = range(8, 257)
+_HEAD_SIZES = range(9, 257)
 _SLOWER = "The results are the same, and take more time and memory."
 
 

@@ -32,28 +32,57 @@ def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, notify: Call
         imported = import_network(builder, request, lambda ours: notify(IfCrashed(_check(ours, request))))
     except ModelError as error:
         return stopped(BuildResult(Outcome.FAILED), [error.diagnostic])
-    result = _check_and_build(builder, imported, request, info, notify)
+    result = _carry_out(builder, imported, request, setup, info, notify, started)
     if _builder_failed(result) and imported.instead_of:
         return _check(imported.instead_of, request)
     if _builder_failed(result) and may_fall_back(request.options):
         notify(IfCrashed(result))
         imported = fall_back(builder, request, "TensorRT's builder refused the built-in importer's")
-        second = _check_and_build(builder, imported, request, info, notify)
-        result = result if second.error else second
+        second = _carry_out(builder, imported, request, setup, info, notify, started)
+        return result if second.error else second
+    return result
+
+
+def _carry_out(
+    builder: Any,
+    imported: Imported,
+    request: BuildRequest,
+    setup: Setup,
+    info: ToolchainInfo,
+    notify: Callable[[Notice], None],
+    started: float,
+) -> BuildResult:
+    """Check, build and verify one network."""
+    result = _check(imported, request)
     if request.engine is None or result.outcome != Outcome.SUPPORTED:
         return result
+
+    cases = None
+    if request.options.verify:
+        # ONNX Runtime and CUDA load slowly, and few builds need them.
+        from trtfarm.workers.builder.cases import Cases
+        from trtfarm.workers.builder.verify import verify
+
+        try:
+            cases = Cases(request, result)
+        except ModelError as error:
+            return stopped(result, [error.diagnostic])
+
+    notify("building")
+    blocks = AttentionBlocks(imported.network)
+    if failure := _build_engine(builder, imported, request, result, info):
+        return stopped(result, [failure])
+    result = _with_account(result, imported, blocks)
     seconds = time.monotonic() - started
     size = request.engine.stat().st_size
     print(f"Built {size} bytes for {request.gpu_arch} with {info.name} in {seconds:.2f} s.")
     result = replace(result, outcome=Outcome.SUCCEEDED, engine_bytes=size, build_seconds=seconds)
-    if not request.options.verify:
+    if cases is None:
         return replace(result, verification=replace(result.verification, reason="--verify was not given"))
-
-    from trtfarm.workers.builder.verify import verify  # ONNX Runtime and CUDA load slowly, and few builds need them.
 
     notify(IfCrashed(None))
     notify("verifying")
-    verification, failures = verify(request, imported, result.inputs, setup.gpu_arch)
+    verification, failures = verify(request, imported, cases, setup.gpu_arch)
     result = replace(result, verification=verification)
     return stopped(result, failures) if failures else result
 
@@ -111,17 +140,7 @@ def _builder_failed(result: BuildResult) -> bool:
     return any(found.code == Code.BUILDER_ERROR for found in result.diagnostics)
 
 
-def _check_and_build(
-    builder: Any, imported: Imported, request: BuildRequest, info: ToolchainInfo, notify: Callable[[Notice], None]
-) -> BuildResult:
-    """The outcome is still `supported` when the engine is written."""
-    result = _check(imported, request)
-    if request.engine is None or result.outcome != Outcome.SUPPORTED:
-        return result
-    notify("building")
-    blocks = AttentionBlocks(imported.network)
-    if failure := _build_engine(builder, imported, request, result, info):
-        return stopped(result, [failure])
+def _with_account(result: BuildResult, imported: Imported, blocks: AttentionBlocks) -> BuildResult:
     said = compatibility.LOGGER.account
     kernels = kernels_of(said, max((len(spec.profiles) for spec in result.inputs), default=1))
     unfused = blocks.unfused(kernels)
