@@ -1,6 +1,5 @@
 """One attempt at one job: fetch its model, build it, and commit what came of that."""
 
-from trtfarm.db.targets import Fleet
 import logging
 import threading
 from collections.abc import Callable
@@ -19,6 +18,7 @@ from trtfarm.core.states import Failure, State
 from trtfarm.core.toolchains import ToolchainError
 from trtfarm.db import blobs, fleet, leases, recipes
 from trtfarm.db.database import Database
+from trtfarm.db.targets import Fleet
 from trtfarm.options import BuildOptions, InputError
 from trtfarm.workers import memory
 from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome, ToolchainInfo

@@ -10,7 +10,7 @@ import onnx
 import pytest
 
 from tests.farm.toolchains import NEW, OLD, made_by, start_both
-from tests.farms import open_site, slow_model, small_model, small_models, unsupported_model
+from tests.farms import open_site, slow_model, small_model, small_models, unsupported_model, write_model
 from tests.servers import wait_for
 
 pytestmark = pytest.mark.long("upgrade")
@@ -98,3 +98,18 @@ def test_the_guide(fleet, releases):
     assert set(exported) == {"ranker", "legacy", "search_encoder", "detector"}
     assert (exported["ranker"]["revision"], exported["ranker"]["toolchain"]) == (1, f"tensorrt-rtx-{NEW}")
     assert made_by(fleet, "ranker") == OLD
+
+
+def test_a_builder_error_points_to_the_other_toolchain(site, releases):
+    graph = "g (float[512,512] x) => (float[512,512] y) { a = MatMul(x, x) b = Softmax(a) y = MatMul(b, a) }"
+    model = write_model(site.folder / "square.onnx", graph)
+
+    def hint(workspace):
+        (job,) = site.farm.submit(model, workspace=workspace, wait=True).jobs
+        (problem,) = site.farm.report(job.id).jobs[0].diagnostics
+        return problem.hint
+
+    site.worker(env=releases[NEW])
+    assert "--toolchain" not in hint("1K")
+    site.worker(env=releases[OLD])
+    assert f"--toolchain tensorrt-rtx-{OLD}" in hint("2K")

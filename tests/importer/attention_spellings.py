@@ -6,7 +6,8 @@ from tests.importer.harness import parse, random_feeds
 
 _TURNED = "t = Transpose<perm=[0,1,3,2]>(k)"
 _STACKED = """
-    all = Shape(k)  rows = Slice(all, minus2, minus1)  columns = Slice(all, minus1, last)  lead = Slice(all, first, minus2)
+    all = Shape(k)  rows = Slice(all, minus2, minus1)  columns = Slice(all, minus1, last)
+    lead = Slice(all, first, minus2)
     flat = Concat<axis=0>(minus1, rows, columns)  ["stack"] stack = Reshape(k, flat)
     ["swap"] swapped = Transpose<perm=[0,2,1]>(stack)
     final = Concat<axis=0>(lead, columns, rows)  t = Reshape(swapped, final)
@@ -28,7 +29,8 @@ SPELLINGS = {
 def attention_model(body, outputs=""):
     heads = "float[b,2,n,16]"
     return parse(f"""g ({heads} q, {heads} k, {heads} v, bool[b,1,n,n] mask) => ({heads} y {outputs}) <
-        float root = {{0.5}}, float zero = {{0}}, float four = {{4}}, float hidden = {{-inf}}, float lowest = {{-3.4e38}},
+        float root = {{0.5}}, float zero = {{0}}, float four = {{4}}, float hidden = {{-inf}},
+        float lowest = {{-3.4e38}},
         int64[1] first = {{0}}, int64[1] minus2 = {{-2}}, int64[1] minus1 = {{-1}}, int64[1] last = {{{2**63 - 1}}}
     > {{ {body} }}""")
 

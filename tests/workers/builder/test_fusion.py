@@ -36,4 +36,8 @@ def test_one_tensor_as_query_key_and_value(build):
 def test_attention_whose_inputs_are_read_again(build, body, blocks):
     heads = "float16[1,2,8,64]"
     result = build(parse(f"m ({heads} x, {heads} z) => ({heads} y) {{ {body} }}"), importer="builtin", verify=True)
-    assert (result.outcome, result.verification.verified, result.account.fused_attention) == ("succeeded", "cpu", blocks)
+    assert (result.outcome, result.verification.verified, result.account.fused_attention) == (
+        "succeeded",
+        "cpu",
+        blocks,
+    )
