@@ -99,7 +99,8 @@ def _convert(graph: ir.Graph, walker: Walker, shapes: Shapes, result: ImportResu
             interface.check_shape_input(value.name or "", inputs[value.name or ""])
     for node in graph:
         for index, value in enumerate(node.outputs):
-            if isinstance(x := walker.lookup(value), Tensor) and (handle := lowering.existing(x)) is not None:
+            x = None if value.meta.get("moved") else walker.lookup(value)
+            if isinstance(x, Tensor) and (handle := lowering.existing(x)) is not None:
                 result._tensors[node.name, index] = handle
 
 

@@ -11,7 +11,7 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from trtfarm.core import digests, ids
-from trtfarm.core.diagnostics import Code
+from trtfarm.core.diagnostics import Code, Diagnostic
 from trtfarm.core.errors import Damaged, FarmError, InputError, NotFound, StorageFull, Unavailable
 from trtfarm.core.settings import Settings
 from trtfarm.core.states import Failure, State
@@ -19,6 +19,7 @@ from trtfarm.core.toolchains import ToolchainError
 from trtfarm.db import blobs, fleet, recipes
 from trtfarm.db.database import Database
 from trtfarm.db.jobs import leases
+from trtfarm.db.targets import Fleet
 from trtfarm.options import BuildOptions
 from trtfarm.workers import memory
 from trtfarm.workers.attempt_log import AttemptLog
@@ -199,12 +200,24 @@ class Attempt:
     def _fail(self, failure: Failure, error: str, result: BuildResult | None = None) -> None:
         state = State.UNSUPPORTED if result and result.outcome is Outcome.UNSUPPORTED else State.FAILED
         problems, unchecked = (result.diagnostics, result.unchecked) if result else ((), 0)
+        problems = tuple(self._with_toolchains(one) if one.code == Code.BUILDER_ERROR else one for one in problems)
         self.log.note(error)
         self._end(
             lambda conn: leases.fail(conn, self.lease, failure, error, problems, state=state, unchecked=unchecked),
             result,
         )
         self._announce(state, error)
+
+    def _with_toolchains(self, problem: Diagnostic) -> Diagnostic:
+        """Releases of TensorRT differ in what they can build."""
+        here, others = self._host.toolchain, []
+        with suppress(Unavailable), self._database.read() as conn:
+            live = [target for target, is_live in Fleet.load(conn).offered.items() if is_live]
+            others = sorted({target.toolchain for target in live if target.platform == here.platform} - {here.name})
+        if not others:
+            return problem
+        flags = " or ".join(f"--toolchain {name}" for name in others)
+        return replace(problem, hint=f"{problem.hint} Another TensorRT of this farm may build it: submit with {flags}.")
 
     def _try_again(self, failure: Failure, error: str) -> None:
         self.log.note(error)

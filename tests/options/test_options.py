@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.options import page
 from trtfarm.options import BuildOptions, OptionError
 from trtfarm.options.profiles import ShapeRange, parse_shapes
 
@@ -113,3 +114,7 @@ def test_a_bad_option_is_explained(flags, message):
 def test_json_from_elsewhere_is_checked(data):
     with pytest.raises(OptionError):
         BuildOptions.from_json(data)
+
+
+def test_the_manual_lists_the_options_as_they_are_declared():
+    assert page.PAGE.read_text() == page.render(), "run `make docs`"

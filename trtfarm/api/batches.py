@@ -1,5 +1,8 @@
 """Submissions, and the batches of jobs that they make."""
 
+from typing import get_type_hints
+from pydantic import TypeAdapter
+from trtfarm.options import OPTIONS
 import posixpath
 from datetime import datetime
 from typing import Annotated, Any, Self
@@ -33,13 +36,24 @@ def _below_folder(path: str) -> str:
 FilePath = Annotated[str, StringConstraints(max_length=1000), AfterValidator(_below_folder)]
 
 
+Options = Annotated[dict[str, Any], AfterValidator(lambda data: BuildOptions.from_json(data).to_json())]
+
+
+def _describe_options(schema: dict[str, Any]) -> None:
+    types = get_type_hints(BuildOptions) | {"profiles": list[dict[str, dict[str, list[int]]]]}
+    meanings = {name: option.help for name, option in OPTIONS.items()}
+    meanings["profiles"] = "Optimization profiles. Each gives every dynamic input its `min`, `opt` and `max` shape."
+    schema["description"] = "Sizes are in bytes, times in seconds, and a file is its digest."
+    schema["properties"] = {key: TypeAdapter(types[key]).json_schema() | {"description": meanings[key]} for key in types}
+
+
 class SubmittedModel(Request):
     """A model whose files the farm holds or, with `problem`, one whose files could not be read."""
 
     name: Annotated[str, AfterValidator(check_name)]
     main_file: FilePath = "model.onnx"
     files: dict[FilePath, Digest] = {}
-    options: Annotated[dict[str, Any], AfterValidator(lambda data: BuildOptions.from_json(data).to_json())] = {}
+    options: Annotated[Options, Field(json_schema_extra=_describe_options)] = {}
     force: bool = False
     hold: bool = False
     # Left out when false, so that a request has the digest that it had before this field.

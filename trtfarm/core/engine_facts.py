@@ -38,3 +38,15 @@ class Verification:
     error: float | None = None  # The relative L2 distance, on the worst output.
     latency_ms: float | None = None
     gpu: str | None = None
+
+
+@dataclass(frozen=True)
+class Account:
+    """What the builder says that it made. `kernels_by_type` counts them by their kind, and then by their precision."""
+
+    kernels: int
+    kernels_by_type: dict[str, dict[str, int]]
+    fused_attention: int
+    unfused_attention: int
+    weight_bytes: int | None
+    activation_bytes: int | None

@@ -45,7 +45,7 @@ class BuildOptions:
     keep_fp32: tuple[str, ...] = option((), texts("NODE_GLOB"), "Spare these nodes from a lower precision.")
     profiles: tuple[Profile, ...] = ()  # Read from SHAPE_FLAGS.
     importer: Literal["auto", "builtin", "nvidia"] = option(
-        "auto", choice("auto", "builtin", "nvidia"), "Default: auto, which tries NVIDIA's parser where ours has a gap."
+        "auto", choice("auto", "builtin", "nvidia"), "Default: auto, which tries NVIDIA's parser where ours fails."
     )
     workspace: int | None = option(None, SIZE, "The most scratch memory, such as 4GiB. A bare number is MiB.")
     optimization_level: int | None = option(None, level(5), "How hard the builder searches.")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from trtfarm.core.diagnostics import Code, Diagnostic
-from trtfarm.core.engine_facts import TensorSpec, Verification
+from trtfarm.core.engine_facts import Account, TensorSpec, Verification
 from trtfarm.options import BuildOptions
 
 PORTABLE = "portable"
@@ -58,6 +58,7 @@ class BuildResult:
     verification: Verification = field(default_factory=Verification)
     build_seconds: float = 0.0
     peak_memory: int = 0
+    account: Account | None = None
 
     @property
     def may_be_gpu_fault(self) -> bool:
