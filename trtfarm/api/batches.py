@@ -1,13 +1,10 @@
 """Submissions, and the batches of jobs that they make."""
 
-from typing import get_type_hints
-from pydantic import TypeAdapter
-from trtfarm.options import OPTIONS
 import posixpath
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_type_hints
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, TypeAdapter, model_validator
 
 from trtfarm.api.base import HEADER, Request, Result, Verb, route
 from trtfarm.api.fields import (
@@ -22,7 +19,7 @@ from trtfarm.core.names import check_name
 from trtfarm.core.roles import Role
 from trtfarm.core.states import State
 from trtfarm.core.toolchains import parse_gpu_archs
-from trtfarm.options import BuildOptions
+from trtfarm.options import OPTIONS, BuildOptions
 
 MAX_MODELS = 100_000
 
@@ -44,7 +41,9 @@ def _describe_options(schema: dict[str, Any]) -> None:
     meanings = {name: option.help for name, option in OPTIONS.items()}
     meanings["profiles"] = "Optimization profiles. Each gives every dynamic input its `min`, `opt` and `max` shape."
     schema["description"] = "Sizes are in bytes, times in seconds, and a file is its digest."
-    schema["properties"] = {key: TypeAdapter(types[key]).json_schema() | {"description": meanings[key]} for key in types}
+    schema["properties"] = {
+        key: TypeAdapter(types[key]).json_schema() | {"description": meanings[key]} for key in types
+    }
 
 
 class SubmittedModel(Request):
