@@ -32,7 +32,7 @@ def signature(name, function):
         if one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD):
             yield f"python {name}({'*' if one.kind is one.VAR_POSITIONAL else '**'})"
         else:
-            default = "" if one.default is one.empty else f"={one.default!r}"
+            default = "" if one.default is one.empty else f"={'...' if callable(one.default) else repr(one.default)}"
             yield f"python {name}({'' if one.kind is one.KEYWORD_ONLY else f'{place}: '}{one.name}{default})"
     needed = [one.name for one in parameters if one.default is one.empty and not one.kind.name.startswith("VAR")]
     yield f"python {name} requires {', '.join(needed) or 'nothing'}"
