@@ -131,14 +131,14 @@ class AttentionBlocks:
             return (blame(layer.name) or [f"a layer of the type {_kind(layer)}"])[0]
 
         operands = block.operands
-        if typed and any(tensor.dtype.name == "FLOAT" for tensor in operands):
-            yield "a product computes in float32", "If the accuracy allows it, let both products be fp16 or bf16."
         for layer in block.after[:-1]:
             if _kind(layer) not in _COPIES:
                 yield (
                     f"{named(layer)} stands between the softmax and the values",
                     "Apply it to the scores or the result.",
                 )
+        if typed and any(tensor.dtype.name == "FLOAT" for tensor in operands):
+            yield "a product computes in float32", "If the accuracy allows it, let both products be fp16 or bf16."
         for layer in [*block.before, block.layer, *block.after[:-1]] if block.before else ():
             if layer.get_output(0).is_network_output or len(self._later(layer)) > 1:
                 what = "scores" if layer in block.before else "weights"
