@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select, text
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, select, text
 
-from trtfarm.core.states import State
+from trtfarm.core.states import NOT_BUILT, State
 from trtfarm.db.schema.engines import engines
 from trtfarm.db.schema.fleet import offers, workers
-from trtfarm.db.schema.jobs import QUEUED, RUNNING, batches, jobs
+from trtfarm.db.schema.jobs import LAPSED, QUEUED, RUNNING, batches, jobs
 from trtfarm.db.schema.rollouts import rollouts
 from trtfarm.db.sql import AnyRow, now
 from trtfarm.db.targets import LIVE
@@ -26,7 +26,12 @@ class Queue:
     queued: int = 0
     oldest_wait: float = 0
     running: int = 0
+    lost: int = 0  # Jobs whose worker is lost.
     slots: int = 0
+
+    @property
+    def waiting(self) -> int:
+        return self.queued + self.lost
 
 
 @dataclass(frozen=True)
@@ -72,12 +77,27 @@ def queues(conn: Connection) -> list[Queue]:
     for name, count, first in conn.execute(in_line.group_by(jobs.c.queue)).all():
         queue(name).queued = count
         queue(name).oldest_wait = conn.scalar(select(now() - jobs.c.created_at).where(jobs.c.id == first)) or 0
-    for name, count in conn.execute(select(jobs.c.queue, func.count()).where(RUNNING).group_by(jobs.c.queue)):
-        queue(name).running = count
+    running = select(jobs.c.queue, func.count(), func.count().filter(LAPSED)).where(RUNNING)
+    for name, count, lost in conn.execute(running.group_by(jobs.c.queue)):
+        queue(name).running, queue(name).lost = count - lost, lost
     offered = select(offers.c.queue, func.sum(offers.c.slots)).join_from(offers, workers).where(LIVE)
     for name, slots in conn.execute(offered.group_by(offers.c.queue)):
         queue(name).slots = slots
     return sorted(found.values(), key=lambda one: one.name or "")
+
+
+def held_up(conn: Connection, unserved: Collection[str], converting: Collection[int]) -> dict[int, int]:
+    """Jobs that no worker will take as things stand. Of those that are alike, one's id and how many there are."""
+    in_line = (QUEUED, text("NOT jobs.withheld"), jobs.c.batch_id.not_in(converting))
+    wanted = (jobs.c.wanted_toolchain, jobs.c.wanted_arch, jobs.c.wanted_platform, cast(jobs.c.options, Text))
+    some = select(func.min(jobs.c.id), func.count())
+    kinds = (
+        some.where(LAPSED).group_by(jobs.c.worker_id),
+        some.where(*in_line, jobs.c.declined.is_not(None)).group_by(jobs.c.declined),
+        some.where(*in_line, jobs.c.declined.is_(None), jobs.c.queue.in_(unserved)).group_by(jobs.c.queue),
+        some.where(*in_line, jobs.c.declined.is_(None), jobs.c.queue.is_(None)).group_by(*wanted),
+    )
+    return {job_id: count for query in kinds for job_id, count in conn.execute(query)}
 
 
 def timeline(conn: Connection, seconds: float, unfinished: int) -> list[Step]:
@@ -98,7 +118,7 @@ def timeline(conn: Connection, seconds: float, unfinished: int) -> list[Step]:
         query = select(number, func.count()).where(jobs.c.state.in_(states), jobs.c.finished_at >= start)
         return by_step((start + (step + 0.5) * width, count) for step, count in conn.execute(query.group_by("number")))
 
-    not_built, cancelled = ending_as(State.UNSUPPORTED, State.FAILED), ending_as(State.CANCELLED)
+    not_built, cancelled = ending_as(*NOT_BUILT), ending_as(State.CANCELLED)
     succeeded = [max(total - bad - stopped, 0) for total, bad, stopped in zip(ended, not_built, cancelled, strict=True)]
     arrived = by_step(_arrivals(conn, start))
 

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, case, func, or_, select
 
+from trtfarm.core.states import NOT_BUILT, State
 from trtfarm.db.releases import ledger
 from trtfarm.db.schema.blobs import BlobState, blobs
 from trtfarm.db.schema.engines import engines, verifications
 from trtfarm.db.schema.fleet import offers, workers
-from trtfarm.db.schema.jobs import RUNNING, attempts, batches, diagnostics, jobs, logs
+from trtfarm.db.schema.jobs import LAPSED, RUNNING, attempts, batches, diagnostics, jobs, logs
 from trtfarm.db.schema.recipes import model_files, names, recipe_files, recipes
 from trtfarm.db.sql import AnyRow, now, pieces
 from trtfarm.db.targets import LIVE
@@ -17,7 +18,7 @@ from trtfarm.db.targets import LIVE
 
 def job_rows(conn: Connection, *which: ColumnElement[bool], limit: int) -> Sequence[AnyRow]:
     revision = select(recipes.c.revision).where(recipes.c.id == jobs.c.recipe_id).scalar_subquery()
-    query = select(jobs, revision.label("revision")).where(*which)
+    query = select(jobs, revision.label("revision"), LAPSED.label("lapsed")).where(*which)
     return conn.execute(query.order_by(jobs.c.id.desc()).limit(limit)).all()
 
 
@@ -46,29 +47,42 @@ def diagnostic_rows(conn: Connection, job_ids: Collection[int]) -> dict[int, lis
 
 
 def blocking_operators(conn: Connection, *which: ColumnElement[bool]) -> Sequence[AnyRow]:
-    """For each operator, code and name among the errors of these jobs: the most nodes in one job, and a hint."""
+    """For each operator, code, hint and name among the errors of these jobs: the most nodes in one job."""
+    cause = (diagnostics.c.op, diagnostics.c.code, diagnostics.c.hint, jobs.c.name)
     per_job = (
-        select(diagnostics.c.op, diagnostics.c.code, jobs.c.name)
-        .add_columns(func.count().label("nodes"), func.min(diagnostics.c.hint).label("hint"))
+        select(*cause, func.count().label("nodes"))
         .join_from(diagnostics, jobs)
         .where(diagnostics.c.severity == "error", diagnostics.c.op.is_not(None), *which)
-        .group_by(diagnostics.c.op, diagnostics.c.code, jobs.c.name, jobs.c.id)
+        .group_by(*cause, jobs.c.id)
         .subquery()
     )
-    keys = (per_job.c.op, per_job.c.code, per_job.c.name)
-    totals = (func.max(per_job.c.nodes).label("nodes"), func.min(per_job.c.hint).label("hint"))
-    return conn.execute(select(*keys, *totals).group_by(*keys).order_by(*keys)).all()
+    keys = per_job.c["op", "code", "hint", "name"]
+    return conn.execute(select(*keys, func.max(per_job.c.nodes).label("nodes")).group_by(*keys).order_by(*keys)).all()
 
 
 def in_latest_batch_of_name() -> ColumnElement[bool]:
-    """A job that no later submission of its name has superseded."""
+    """A job that no later submission of its name has superseded. One that was cancelled has mended nothing."""
     later = jobs.alias("later")
     superseding = (later.c.name == jobs.c.name, later.c.id > jobs.c.id, later.c.batch_id != jobs.c.batch_id)
-    return ~select(later.c.id).where(*superseding).exists()
+    counts = or_(later.c.state != State.CANCELLED, jobs.c.state.not_in(NOT_BUILT))
+    return ~select(later.c.id).where(*superseding, counts).exists()
 
 
 def attempt_rows(conn: Connection, job_id: int) -> Sequence[AnyRow]:
-    return conn.execute(select(attempts).where(attempts.c.job_id == job_id).order_by(attempts.c.number)).all()
+    lapsed = and_(LAPSED, attempts.c.finished_at.is_(None)).label("lapsed")
+    query = select(attempts, lapsed).join_from(attempts, jobs).where(attempts.c.job_id == job_id)
+    return conn.execute(query.order_by(attempts.c.number)).all()
+
+
+def log_is_open(conn: Connection, job: AnyRow, last_line: str, seconds: float) -> bool:
+    """Whether the live worker of an attempt that was cancelled in the last `seconds` has yet to write this line."""
+    stopping = select(attempts.c.number).join(workers, workers.c.id == attempts.c.worker_id)
+    stopping = stopping.where(attempts.c.job_id == job.id, attempts.c.number == job.attempt)
+    recent = (attempts.c.outcome == "cancelled", attempts.c.finished_at > now() - seconds, workers.c.expires_at > now())
+    if conn.scalar(stopping.where(*recent)) is None:
+        return False
+    written = select(logs.c.text).where(logs.c.job_id == job.id, logs.c.attempt == job.attempt)
+    return last_line not in (conn.scalar(written.order_by(logs.c.id.desc()).limit(1)) or "")
 
 
 def log_rows(conn: Connection, job_id: int, after: int, limit: int) -> Sequence[AnyRow]:
@@ -80,13 +94,16 @@ def name_row(conn: Connection, name: str) -> AnyRow | None:
     return conn.execute(select(names).where(names.c.name == name)).first()
 
 
-def serving_names(conn: Connection, *which: ColumnElement[bool], limit: int) -> list[str]:
-    query = select(names.c.name).where(ledger.IS_RELEASED, *which)
+def released_or_held_names(conn: Connection, *which: ColumnElement[bool], limit: int) -> list[str]:
+    query = select(names.c.name).where(or_(ledger.IS_RELEASED, ledger.WAS_HELD), *which)
     return list(conn.scalars(query.order_by(names.c.name).limit(limit)))
 
 
-def live_queues(conn: Connection) -> set[str]:
-    return set(conn.scalars(select(offers.c.queue).distinct().join_from(offers, workers).where(LIVE)))
+def live_queues(conn: Connection) -> dict[str, str | None]:
+    """Each queue that a live worker offers and, if every such worker is cut off from the broker, why."""
+    fault = case((func.count() == func.count(workers.c.broker_fault), func.min(workers.c.broker_fault)))
+    query = select(offers.c.queue, fault).join_from(offers, workers).where(LIVE)
+    return dict(conn.execute(query.group_by(offers.c.queue)).all())
 
 
 def converting_batches(conn: Connection) -> set[int]:
@@ -119,8 +136,8 @@ def damaged_names(conn: Connection) -> list[str]:
 
 
 def running_rows(conn: Connection) -> Sequence[AnyRow]:
-    query = select(jobs.c.id, jobs.c.name, jobs.c.phase, jobs.c.worker_id, jobs.c.started_at).where(RUNNING)
-    return conn.execute(query).all()
+    query = select(jobs.c.id, jobs.c.name, jobs.c.phase, jobs.c.worker_id, jobs.c.started_at)
+    return conn.execute(query.where(RUNNING, ~LAPSED)).all()
 
 
 _ENGINES = (

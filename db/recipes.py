@@ -111,6 +111,10 @@ def by_id(conn: Connection, ids: Iterable[int | None]) -> dict[int | None, AnyRo
     return {row.id: row for piece in pieces(set(ids)) for row in conn.execute(query, {"ids": piece})}
 
 
+def model_row(conn: Connection, digest: str) -> AnyRow:
+    return conn.execute(select(models).where(models.c.digest == digest)).one()
+
+
 def load_model(conn: Connection, digest: str) -> Model:
     rows = conn.execute(_MODEL_FILES, {"model": digest}).all()
     return Model(rows[0].main_file, {row.path: row.blob_digest for row in rows})
@@ -195,7 +199,7 @@ def _add_recipes(conn: Connection, new: Sequence[NewRecipe], actor: str) -> dict
 
 def _change_options(conn: Connection, recipe: AnyRow, options: Mapping[str, Any], *, held: bool) -> None:
     """Only those that do not shape an engine can differ. Rollouts build with them."""
-    if held and recipe.id not in ledger.held(conn, recipe.name):
+    if held and recipe.id not in ledger.held_recipes(conn, [recipe.name]):
         return  # A held submission changes nothing about a revision that is not held.
     if recipe.options.get("verify") and not options.get("verify") and protection.covers(conn, recipe.name):
         raise Conflict(f"{recipe.name} is protected, so revision {recipe.revision} stays verified. Drop --no-verify")

@@ -69,7 +69,7 @@ class Attempt:
         try:
             self._build_or_explain()
         except leases.LeaseLost:
-            self.log.note("Stopped: the job was cancelled, or given to another worker.")
+            self.log.note(leases.STOPPED)
             self._announce("dropped, since it was cancelled or given to another worker")
             with suppress(FarmError), self.log.closing():
                 pass

@@ -52,6 +52,7 @@ class Publisher:
         self._app = make_app(url)
         self._connection: Any = None
         self._lock = Lock()
+        self.fault: str | None = None  # Why the last try failed.
 
     def route(self, queue: str) -> str:
         """A queue's name in the broker."""
@@ -70,7 +71,9 @@ class Publisher:
                     )
             except Exception as error:  # Each layer, from the socket up to Celery, raises its own kind.
                 self._disconnect()
-                raise Unavailable(f"cannot use the broker at {mask(self._url)}: {error}") from error
+                self.fault = f"cannot use the broker at {mask(self._url)}: {error}"
+                raise Unavailable(self.fault) from error
+            self.fault = None
 
     def top_up(self, database: Database, queues: Collection[str]) -> None:
         """Fill the shared windows of these queues."""

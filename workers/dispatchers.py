@@ -49,6 +49,8 @@ class RedisDispatcher:
         self._database = database
 
     def top_up(self, queues: Collection[str], slots: int) -> None:
+        if self.publisher.fault:  # Its return must be noticed even while there is nothing to send.
+            self.publisher.send("", ())
         self.publisher.top_up(self._database, queues)
 
     def delivered(self, queue: str, job_id: int) -> None:

@@ -250,6 +250,7 @@ class Worker:
         faults = {slot.gpu: slot.fault for slot in self._slots.all if slot.gpu}
         return {
             "state": self._state,
+            "broker_fault": self._dispatcher.publisher.fault,
             "slots": sum(not slot.fault for slot in self._slots.all),
             "gpus": [asdict(gpu) | {"fault": fault} for gpu, fault in faults.items()],
         }

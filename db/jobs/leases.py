@@ -13,13 +13,14 @@ from trtfarm.db.database import Database
 from trtfarm.db.jobs import dispatch, settle, submit
 from trtfarm.db.releases.granting import record_successes
 from trtfarm.db.schema.engines import engines, verifications
-from trtfarm.db.schema.jobs import QUEUED, RUNNING, attempts, diagnostics, jobs, logs
+from trtfarm.db.schema.jobs import LAPSED, QUEUED, attempts, diagnostics, jobs, logs
 from trtfarm.db.schema.recipes import models, recipes
 from trtfarm.db.sql import AnyRow, now
 
 MAX_CRASHES = 3
 MAX_LOSSES = 10
 BACKOFF_SECONDS = 1.0
+STOPPED = "Stopped: the job was cancelled, or given to another worker."  # The last line of such an attempt's log.
 
 
 @dataclass(frozen=True)
@@ -171,7 +172,7 @@ def hand_back(conn: Connection, lease: Lease, reason: str) -> None:
 
 def requeue_expired(database: Database) -> list[Lease]:
     """Take their jobs from workers that have gone silent."""
-    expired = select(jobs.c.id, jobs.c.attempt, jobs.c.worker_id).where(RUNNING, jobs.c.lease_until < now())
+    expired = select(jobs.c.id, jobs.c.attempt, jobs.c.worker_id).where(LAPSED)
     with database.read() as conn:
         if conn.execute(expired.limit(1)).first() is None:
             return []

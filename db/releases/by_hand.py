@@ -23,6 +23,53 @@ class Released:
     batch_id: int | None = None  # Where it has to build first.
 
 
+@dataclass(frozen=True)
+class Preview:
+    """What a release would do."""
+
+    breaks: Sequence[breaking.Break]
+    changes_nothing: bool = False
+    lacking: Sequence[tuple[str, ...]] = ()  # The platforms and architectures that `build` would build it for first.
+    refusal: str | None = None  # Why it cannot be released without that, or at all.
+
+
+class _Choice:
+    """A revision, with the engines that its name would serve. Working that out writes nothing."""
+
+    def __init__(self, conn: Connection, name: str, revision: int) -> None:
+        self.by_number = recipe_store.revisions(conn, name)
+        self.asked = asked = recipe_store.pick(self.by_number, name, revision)
+        self.recipe = recipe = recipe_store.pick(self.by_number, name, asked.stands_in_for or revision)
+        self.releaser = releaser = line.Releaser(conn, [name], [recipe.id, asked.id], lock=False)
+        self.request = line.Request(name, recipe.id, recipe.revision, events.FARM, "", by_hand=True)
+        if asked is not recipe:
+            self.new = _accepted(releaser, recipe, asked)
+        else:  # To back out is to get what was served before, and not a held build that came after it.
+            self.new = releaser.staged(recipe.id) if releaser.released.get(name) == recipe.id else {}
+        self.engines = releaser.outcome(self.request, self.new)
+        known = releaser.bound[recipe.id].in_effect | self.engines
+        if not known:
+            raise NoEngine(f"{name}@{revision} has not built, so it cannot be served. See `trtfarm history {name}`")
+        self.usable = _sound(conn, ledger.on_current(self.engines, releaser.current))
+        lacking = {place[1:] for place in known} - {place[1:] for place in self.usable}
+        self.buildable = sorted(lacking) if asked is recipe else []
+
+    def no_engine(self) -> NoEngine:
+        return _no_engine(self.releaser, self.recipe, self.asked, self.by_number)
+
+
+def preview(conn: Connection, name: str, revision: int) -> Preview:
+    try:
+        choice = _Choice(conn, name, revision)
+    except (NoEngine, Conflict) as error:
+        return Preview([], refusal=str(error))
+    releaser, recipe_id = choice.releaser, choice.recipe.id
+    if not choice.usable:
+        return Preview([], lacking=choice.buildable, refusal=str(choice.no_engine()))
+    same = releaser.released.get(name) == recipe_id and choice.engines == releaser.bound[recipe_id].in_effect
+    return Preview(releaser.breaks(name, choice.engines), same, choice.buildable)
+
+
 def release(
     conn: Connection,
     name: str,
@@ -32,37 +79,30 @@ def release(
     reason: str | None = None,
     build: bool = False,
     allow_breaking: bool = False,
+    instead_of: int | None = None,
 ) -> Released:
     """Serve a revision. With `build`, one that lacks the current toolchain is built for it first."""
     fleet = Fleet.load(conn)
     recipe_store.lock_names(conn, [name])
-    by_number = recipe_store.revisions(conn, name)
-    asked = recipe_store.pick(by_number, name, revision)
-    recipe = recipe_store.pick(by_number, name, asked.stands_in_for or revision)
-    why = reason or ("released by hand" if asked is recipe else f"released by hand, with its repair {revision}")
-    request = line.Request(name, recipe.id, recipe.revision, actor, why, by_hand=True, allow_breaking=allow_breaking)
-    with line.Releaser(conn, [name], [recipe.id, asked.id]) as releaser:
-        if asked is not recipe:
-            new = _accepted(releaser, recipe, asked)
-        else:  # To back out is to get what was served before, and not a held build that came after it.
-            new = releaser.staged(recipe.id) if releaser.released.get(name) == recipe.id else {}
-        engines = releaser.outcome(request, new)
-        known = releaser.bound[recipe.id].in_effect | engines
-        if not known:
-            raise NoEngine(f"{name}@{revision} has not built, so it cannot be served. See `trtfarm history {name}`")
-        usable = _sound(conn, ledger.on_current(engines, fleet.current))
-        lacking = sorted({place[1:] for place in known} - {place[1:] for place in usable})
-        if build and lacking and asked is recipe:
-            return Released(batch_id=_build(conn, fleet, request, recipe, lacking))
-        if not usable:
-            raise _no_engine(releaser, recipe, asked, by_number)
-        breaks = releaser.breaks(name, engines)
+    choice = _Choice(conn, name, revision)
+    served = ledger.released(conn, [name]).get(name)
+    if instead_of not in (None, served.revision if served else 0):
+        now = f"revision {served.revision}" if served else "nothing"
+        raise Conflict(f"{name} serves {now} by now, so nothing was released. Look again at what would change")
+    why = "released by hand" if choice.asked is choice.recipe else f"released by hand, with its repair {revision}"
+    request = replace(choice.request, actor=actor, reason=reason or why, allow_breaking=allow_breaking)
+    if build and choice.buildable:
+        return Released(batch_id=_build(conn, fleet, request, choice.recipe, choice.buildable))
+    if not choice.usable:
+        raise choice.no_engine()
+    with choice.releaser as releaser:
+        breaks = releaser.breaks(name, choice.engines)
         if releaser.is_refused(request, breaks):
             raise Blocked(
                 f"{name} is protected, and revision {revision} would break its callers. To release it anyway, add "
                 "--allow-breaking" + "".join(f"\n  {one}" for one in breaks)
             )
-        releaser.grant(request, new)
+        releaser.grant(request, choice.new)
     _start_line_anew(conn, request)
     return Released(breaks)
 

@@ -31,6 +31,7 @@ _BINDINGS = (
 )
 
 IS_RELEASED = _releases.exists()  # Of a row of `names`.
+WAS_HELD = select(events.c.id).where(is_kind(Kind.HOLD), events.c.name == names.c.name).exists()
 
 
 class Place(NamedTuple):
@@ -121,12 +122,15 @@ def retired(conn: Connection) -> set[str]:
     return {name for name, action in last.items() if action == "retire"}
 
 
-def held(conn: Connection, name: str) -> set[int]:
-    """The recipes that wait for a release by hand."""
-    asked = select(release_requests.c.recipe_id).where(release_requests.c.name == name)
+def held_recipes(conn: Connection, wanted: Collection[str]) -> set[int]:
+    """The recipes of these names that wait for a release by hand."""
     query = select(events.c.recipe_id, events.c.kind).where(events.c.kind.in_((Kind.HOLD, Kind.RELEASE)))
-    last: dict[int, str] = dict(conn.execute(query.where(events.c.name == name).order_by(events.c.id)).all())
-    return {recipe_id for recipe_id, kind in last.items() if kind == Kind.HOLD} - set(conn.scalars(asked))
+    found = set()
+    for piece in pieces(wanted):
+        asked = select(release_requests.c.recipe_id).where(release_requests.c.name.in_(piece))
+        last: dict[int, str] = dict(conn.execute(query.where(events.c.name.in_(piece)).order_by(events.c.id)).all())
+        found |= {recipe_id for recipe_id, kind in last.items() if kind == Kind.HOLD} - set(conn.scalars(asked))
+    return found
 
 
 def on_current(engines: Engines, current: Mapping[str, str]) -> Engines:

@@ -59,8 +59,11 @@ def waiting(conn: Connection, names: Collection[str]) -> list[Request]:
 class Releaser:
     """Locks some names, and decides for them in memory. What it decided is written as its block ends."""
 
-    def __init__(self, conn: Connection, names: Collection[str], recipe_ids: Iterable[int]) -> None:
-        recipe_store.lock_names(conn, names)
+    def __init__(
+        self, conn: Connection, names: Collection[str], recipe_ids: Iterable[int], *, lock: bool = True
+    ) -> None:
+        if lock:
+            recipe_store.lock_names(conn, names)
         self.released = {name: recipe.id for name, recipe in ledger.released(conn, names).items()}
         self.bound = ledger.bindings(conn, [*recipe_ids, *self.released.values()])
         self._conn = conn

@@ -56,11 +56,17 @@ def rollback(conn: Connection, rollout_id: int, actor: str) -> tuple[list[str], 
     _switch(conn, rollout, "rollback", actor)
     event_log.append(conn, list(_undoing(conn, rollout, actor, f"rollback of {shown}")))
     conn.execute(update(rollouts).where(rollouts.c.id == rollout_id).values(state="rolled-back"))
-    switched = select(events.c.name).where(is_kind(Kind.RELEASE), events.c.at > rollout.closed_at)
+    return without_engine(conn, rollout.platform, rollout.to_toolchain, rollout.from_toolchain), newer(conn, rollout)
+
+
+def newer(conn: Connection, rollout: AnyRow) -> list[str]:
+    """The names that were submitted or released between a rollout's promotion and its rollback."""
+    step = select(events.c.at).where(events.c.rollout_id == rollout.id, events.c.action == "rollback")
+    since, until = rollout.closed_at, conn.scalar(step)
+    switched = select(events.c.name).where(is_kind(Kind.RELEASE), events.c.at > since, events.c.at <= until)
     coming = select(jobs.c.name).join(release_requests, release_requests.c.batch_id == jobs.c.batch_id)
     coming = coming.where(release_requests.c.recipe_id == jobs.c.recipe_id, jobs.c.finished_at.is_(None))
-    newer = sorted(conn.scalars(switched.union(coming.where(jobs.c.created_at > rollout.closed_at))))
-    return without_engine(conn, rollout.platform, rollout.to_toolchain, rollout.from_toolchain), newer
+    return sorted(conn.scalars(switched.union(coming.where(jobs.c.created_at > since, jobs.c.created_at <= until))))
 
 
 def why_no_rollback(conn: Connection, rollout: AnyRow) -> str | None:

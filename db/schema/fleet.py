@@ -22,6 +22,7 @@ workers = Table(
     Column("slots", Integer, nullable=False),
     Column("batch_id", Id),  # Set for the private worker of a `convert`, which offers nothing to other batches.
     Column("state", Text, nullable=False, default="active"),
+    Column("broker_fault", AnyText),  # Why no job can reach it.
     Column("started_at", Double, nullable=False, default=now()),
     Column("heartbeat_at", Double, nullable=False, default=now()),
     Column("expires_at", Double, nullable=False, index=True),

@@ -110,6 +110,7 @@ jobs = Table(
 # Spelled out, not bound: a planner uses a partial index only where it can see that the condition matches.
 QUEUED: ColumnElement[bool] = jobs.c.state == literal_column("'queued'")
 RUNNING: ColumnElement[bool] = jobs.c.state == literal_column("'running'")
+LAPSED = RUNNING & (jobs.c.lease_until < now())  # Its worker is lost, and no other has queued it again yet.
 
 attempts = Table(
     "attempts",

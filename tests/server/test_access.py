@@ -27,7 +27,7 @@ FOR_SUBMITTERS = {
     ("POST", "/batches/{ref}/{action}"),
     ("POST", "/jobs/{ref}/{action}"),
 }
-FOR_RELEASERS = {("POST", "/api/v1/names/release"), ("POST", "/api/v1/names/retire")}
+FOR_RELEASERS = {("POST", "/api/v1/names/release"), ("POST", "/api/v1/names/retire"), ("POST", "/engines/release")}
 ROLES = ["read", "submit", "release", "admin"]
 
 

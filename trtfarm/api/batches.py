@@ -19,7 +19,7 @@ from trtfarm.core.names import check_name
 from trtfarm.core.roles import Role
 from trtfarm.core.states import State
 from trtfarm.core.toolchains import parse_gpu_archs
-from trtfarm.options import OPTIONS, BuildOptions
+from trtfarm.options import OPTIONS, SHAPE_FLAGS, BuildOptions
 
 MAX_MODELS = 100_000
 
@@ -38,7 +38,8 @@ Options = Annotated[dict[str, Any], AfterValidator(lambda data: BuildOptions.fro
 
 def _describe_options(schema: dict[str, Any]) -> None:
     types = get_type_hints(BuildOptions) | {"profiles": list[dict[str, dict[str, list[int]]]]}
-    meanings = {name: option.help for name, option in OPTIONS.items()}
+    types |= dict.fromkeys(SHAPE_FLAGS, str | list[str])
+    meanings = {name: option.help for name, option in OPTIONS.items()} | SHAPE_FLAGS
     meanings["profiles"] = "Optimization profiles. Each gives every dynamic input its `min`, `opt` and `max` shape."
     schema["description"] = "Sizes are in bytes, times in seconds, and a file is its digest."
     schema["properties"] = {
@@ -49,18 +50,26 @@ def _describe_options(schema: dict[str, Any]) -> None:
 class SubmittedModel(Request):
     """A model whose files the farm holds or, with `problem`, one whose files could not be read."""
 
-    name: Annotated[str, AfterValidator(check_name)]
-    main_file: FilePath = "model.onnx"
-    files: dict[FilePath, Digest] = {}
+    name: Annotated[str, AfterValidator(check_name)] = Field(description="Such as vision/resnet50.")
+    main_file: FilePath = Field(default="model.onnx", description="Which of `files` is the ONNX model.")
+    files: dict[FilePath, Digest] = Field(
+        default={},
+        description="Each key is a relative path: `main_file`, or a file of external data, as the model names it. "
+        "Each value is the digest under which that file was uploaded.",
+    )
     options: Annotated[Options, Field(json_schema_extra=_describe_options)] = {}
-    force: bool = False
-    hold: bool = False
+    force: bool = Field(default=False, description="Build it even if its engine is stored.")
+    hold: bool = Field(default=False, description="Serve it only once it is released.")
     # Left out when false, so that a request has the digest that it had before this field.
-    no_verify: bool = Field(default=False, exclude_if=lambda value: not value)
-    toolchain: Word | None = None
+    no_verify: bool = Field(
+        default=False, exclude_if=lambda value: not value, description="Drop the verification that its revision has."
+    )
+    toolchain: Word | None = Field(default=None, description="Default: the current one.")
     platform: Word | None = None
-    gpu_archs: Annotated[tuple[Word, ...], Field(max_length=64), AfterValidator(parse_gpu_archs)] = ()
-    priority: int | None = Field(default=None, ge=0, le=9)
+    gpu_archs: Annotated[
+        tuple[Word, ...], Field(max_length=64, description="Such as sm89."), AfterValidator(parse_gpu_archs)
+    ] = ()
+    priority: int | None = Field(default=None, ge=0, le=9, description="9 goes first. Default: 5.")
     problem: Diagnostic | None = None
 
     @model_validator(mode="after")

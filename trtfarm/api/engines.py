@@ -47,6 +47,7 @@ class ServedEngine(Engine):
 class Engines(Result):
     engines: list[ServedEngine]
     next_cursor: str | None = None
+    held: dict[str, list[int]] = Field(default_factory=dict, description="By name, revisions that await a release.")
 
 
 @route("GET /engines", Role.READ)

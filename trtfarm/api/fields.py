@@ -22,7 +22,11 @@ Ref = Annotated[str | None, Field(description="A batch's id or a job's. Default:
 # A name may hold slashes, so it is never part of a path.
 Name = Annotated[str, Field(max_length=1000, description="A model's name."), AfterValidator(normal)]
 Glob = Annotated[str, Field(min_length=1, max_length=1000, description="Such as vision/*."), AfterValidator(check_glob)]
-Search = Annotated[str | None, Field(max_length=1000, description="Part of a name, in any letter case.")]
+Search = Annotated[
+    str | None,
+    Field(max_length=1010, description="Part of a name, in any letter case, which may end in @REVISION."),
+    AfterValidator(lambda text: text and normal(text.strip())),
+]
 Cursor = Annotated[str | None, Field(description="The `next_cursor` of the page before.")]
 LogCursor = Annotated[int, Field(ge=0, lt=10**15, description="The `cursor` of the piece before.")]
 Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT)]

@@ -40,6 +40,7 @@ class Worker(Result):
     started_at: datetime
     heartbeat_at: datetime
     silent_seconds: float
+    broker_fault: str | None = None  # Why no job can reach it.
 
 
 class Workers(Result):

@@ -44,7 +44,7 @@ class Job(Result):
     revision: int | None
     state: State
     phase: str | None
-    waiting: str | None  # Why a queued job cannot start.
+    waiting: str | None  # Why a queued job cannot start, or that a running one has lost its worker.
     toolchain: str | None
     platform: str | None
     gpu_arch: str | None
@@ -106,6 +106,17 @@ class LogPage(Result):
 
 class Changed(Result):
     jobs: list[str]
+    never_stored: int = Field(default=0, description="Jobs that no retry helps: their files could not be stored.")
+
+
+class Cause(Result):
+    """One way in which an operator blocks models."""
+
+    code: str
+    hint: str
+    models: int
+    nodes: int
+    names: list[str]
 
 
 class Blocker(Result):
@@ -114,7 +125,8 @@ class Blocker(Result):
     models: int
     nodes: int
     names: list[str]
-    hint: str
+    hint: str  # That of its commonest cause.
+    causes: list[Cause] = Field(default_factory=list)
 
 
 class Report(Result):

@@ -62,9 +62,12 @@ class Release(Verb[History]):
     """Serve a revision that has built. With `build`, it is first built for the current toolchain if need be."""
 
     name: Name
-    revision: int = Field(ge=0, lt=2**31)
+    revision: int = Field(ge=0, lt=2**31, examples=[1])
     build: bool = False
-    allow_breaking: bool = False
+    allow_breaking: bool = Field(default=False, description="Even if a protected name's callers break.")
+    instead_of: int | None = Field(
+        default=None, ge=0, lt=2**31, description="Only while this revision is the one that is served. 0 is none."
+    )
     reason: Reason = None
 
 

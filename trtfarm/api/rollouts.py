@@ -22,14 +22,15 @@ from trtfarm.core.states import RolloutVerdict
 RolloutState = Literal[
     "planned", "canary", "paused", "building", "blocked", "ready", "promoted", "rolled-back", "aborted"
 ]
+_SLOWDOWN = "The highest ratio of new latency to old. 1.2, the default, allows 20% more."
 
 
 class RebuildRequest(Request):
-    to: Word
+    to: Word = Field(description="A toolchain, or a prefix that ends at a dot.", examples=["tensorrt-rtx-1.7"])
     platform: Word | None = None
-    names: tuple[Word, ...] = Field(default=(), max_length=1000)  # Globs. With none, every name.
-    canary: int | None = Field(default=None, ge=1, le=100_000)
-    max_slowdown: float | None = Field(default=None, ge=1, allow_inf_nan=False)  # New latency over old.
+    names: tuple[Word, ...] = Field(default=(), max_length=1000, description="Globs. With none, every name.")
+    canary: int | None = Field(default=None, ge=1, le=100_000, description="How many names build first.")
+    max_slowdown: float | None = Field(default=None, ge=1, allow_inf_nan=False, description=_SLOWDOWN)
     dry_run: bool = False
 
 
@@ -75,7 +76,7 @@ class RolloutSummary(Result):
     from_toolchain: str
     platform: str
     names: list[str]
-    max_slowdown: float
+    max_slowdown: float = Field(description=_SLOWDOWN)
     batch: str | None
     counts: dict[RolloutVerdict, int]  # Of names.
     left_out: int = 0  # How many names need an engine, and match none of its globs.

@@ -21,11 +21,11 @@ def check_token_name(name: str) -> str:
 
 
 class TokenRequest(Request):
-    name: Annotated[str, AfterValidator(check_token_name)]
+    name: Annotated[str, AfterValidator(check_token_name)] = Field(examples=["ci"])
     role: Role = Role.SUBMIT
     names: tuple[Glob, ...] = Field(
-        default=(), max_length=100
-    )  # Globs of the names that it may change. With none, all.
+        default=(), max_length=100, description="Globs of the names that it may change. With none, all."
+    )
 
 
 class Token(Result):
@@ -72,4 +72,4 @@ class ListTokens(Verb[Tokens]):
 class RevokeToken(Verb[Token]):
     """Revoke a token, and end its sessions."""
 
-    name: str
+    name: str = Field(examples=["ci"])

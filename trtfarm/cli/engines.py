@@ -42,8 +42,9 @@ def engines(
     if json:
         print_json(found)
         return
+    held = [f"{one}@{n} is held until it is released." for one, numbers in sorted(found.held.items()) for n in numbers]
     if not found.engines:
-        say("No engines. Build some with `trtfarm convert` or `trtfarm submit`.")
+        say(*held or ["No engines. Build some with `trtfarm convert` or `trtfarm submit`."])
         return
     rows = []
     for engine in found.engines:
@@ -56,5 +57,6 @@ def engines(
     for engine, line in zip(found.engines, lines, strict=True):
         say(line, *(f"    in   {render.tensor(spec)}" for spec in engine.inputs))
         say(*(f"    out  {render.tensor(spec)}" for spec in engine.outputs))
+    say(*held)
     if found.next_cursor:
         say(f"There are more: raise --limit, or add --cursor {found.next_cursor!r}")

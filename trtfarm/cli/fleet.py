@@ -51,6 +51,7 @@ def workers(json: Json = False) -> None:
     ]
     header = ("WORKER", "HOST", "STATE", "TOOLCHAIN", "PLATFORM", "OFFERS", "GPUS", "LOAD", "HEARTBEAT")
     say(*(table(header, rows) if rows else ["No workers. Start one with `trtfarm worker`."]))
+    say(*(f"{one.id} {one.broker_fault}" for one in found.workers if one.broker_fault and one.state == "active"))
     say(*(f"The current toolchain on {platform} is {name}." for platform, name in found.current_toolchains.items()))
 
 

@@ -109,8 +109,9 @@ def report(found: Report) -> Iterator[str]:
         yield from problems(job)
     if found.operators and len(found.jobs) > 1:
         rows = [
-            (one.op, one.models, one.nodes, ", ".join(one.codes), _some(one.names, one.models))
+            (one.op, cause.models, cause.nodes, code, _some(cause.names, cause.models))
             for one in found.operators
+            for code, cause in [(cause.code, cause) for cause in one.causes] or [(", ".join(one.codes), one)]
         ]
         yield from table(("OPERATOR", "MODELS", "NODES", "PROBLEM", "BLOCKS"), rows)
     if not found.jobs:

@@ -17,6 +17,7 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="Who or what holds it,
 def serve(
     host: Annotated[str, typer.Option(metavar="H", help="0.0.0.0 opens it to other machines.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="0 takes any free one.")] = 8000,
+    root_path: Annotated[str, typer.Option(metavar="PATH", help="Serve below this path, such as /trtfarm.")] = "",
     log_format: Annotated[str | None, typer.Option(metavar="text|json", help="Default: text.")] = None,
 ) -> None:
     """Serve the HTTP API, the dashboard and the metrics."""
@@ -28,7 +29,7 @@ def serve(
     if not host.strip():  # A socket would take it to mean every address.
         raise FarmError("--host is empty. Give 127.0.0.1, or 0.0.0.0 to open the server to other machines")
     with open_farm(service=True, log_format=log_format) as farm:
-        app.serve(farm._service("serve"), host.strip(), port)
+        app.serve(farm._service("serve"), host.strip(), port, root_path)
 
 
 @token.command()

@@ -1,5 +1,6 @@
 """`Farm`: every verb of the command line."""
 
+import logging
 import threading
 import time
 import uuid
@@ -35,12 +36,15 @@ from trtfarm.client.tokens import TokenVerbs
 from trtfarm.core import ids, quantities
 from trtfarm.core.errors import Damaged, InputError
 from trtfarm.core.states import Failure, State
+from trtfarm.core.text import plural
 from trtfarm.core.toolchains import parse_gpu_archs
 from trtfarm.local import fetch, uploads, waiting
 from trtfarm.local.uploads import StrPath
 from trtfarm.manifest.sources import ModelSpec
 
 OnProgress = Callable[[Progress], object]
+
+log = logging.getLogger(__name__)
 
 
 class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
@@ -264,6 +268,10 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
         return waiting.everything(self._backend, ListJobs(ref=ref))
 
     def _changed(self, ref: str, done: Changed) -> Status:
+        if done.never_stored:
+            log.warning(
+                "The files of %s could not be stored. Mend them, and submit again", plural(done.never_stored, "job")
+            )
         status, changed = self._whole(ref), set(done.jobs)
         return status.model_copy(update={"jobs": [job for job in status.jobs if job.id in changed]})
 

@@ -13,6 +13,7 @@ class State(StrEnum):
 
 
 IN_FLIGHT = (State.QUEUED, State.RUNNING)
+NOT_BUILT = (State.UNSUPPORTED, State.FAILED)
 
 
 class Failure(StrEnum):

@@ -106,7 +106,9 @@ class Watch:
         return new
 
     def _why(self, running: Status) -> str | None:
-        if running.jobs or not running.counts.get(State.QUEUED):
+        if running.jobs:
+            return running.jobs[0].waiting if all(job.waiting for job in running.jobs) else None
+        if not running.counts.get(State.QUEUED):
             return None
         queued = self._backend.ask(ListJobs(ref=self._ref, state=(State.QUEUED,), limit=1)).jobs
         return queued[0].waiting if queued else None

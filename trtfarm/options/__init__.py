@@ -100,8 +100,8 @@ class BuildOptions:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         """The reverse of `to_json`. It checks as much as `parse`, since the data may come from a client."""
-        if unknown := sorted(data.keys() - {field.name for field in fields(cls)}):
-            raise OptionError((key, "this release of trtfarm has no such option: upgrade it") for key in unknown)
+        if unknown := sorted(data.keys() - set(FLAGS)):
+            raise OptionError((key, unknown_key(key, FLAGS)) for key in unknown)
         flags = dict(data)
         if flags.get("workspace") is not None:
             flags["workspace"] = f"{flags['workspace']}B"

@@ -70,5 +70,5 @@ def needs(role: Role) -> list[Any]:
     return [Security(_check_role, scopes=[role.value])]
 
 
-READ, SUBMIT, ADMIN = needs(Role.READ), needs(Role.SUBMIT), needs(Role.ADMIN)
+READ, SUBMIT, RELEASE, ADMIN = map(needs, (Role.READ, Role.SUBMIT, Role.RELEASE, Role.ADMIN))
 OWN_FORM: list[Any] = [Depends(_check_form)]

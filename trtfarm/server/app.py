@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import re
 import socket
 import warnings
 from contextlib import closing, suppress
@@ -12,11 +13,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from trtfarm import __version__
 from trtfarm.api.tokens import ListTokens
-from trtfarm.core.errors import FarmError
+from trtfarm.core.errors import FarmError, InputError
 from trtfarm.server import problems, routes, streams
 from trtfarm.server.access import READ, Farm
-from trtfarm.server.dashboard import pages, rollouts, signin
-from trtfarm.server.middleware import AuthenticationAndLimits
+from trtfarm.server.dashboard import jobs, names, pages, rollouts, signin
+from trtfarm.server.middleware import AuthenticationAndLimits, BelowPath
 from trtfarm.service import Service, fleet
 from trtfarm.service.metrics import registry
 
@@ -27,23 +28,28 @@ log = logging.getLogger("trtfarm.server")
 operations = routes.router(prefix="")
 
 
-def create_app(service: Service) -> FastAPI:
+def create_app(service: Service, root_path: str = "") -> FastAPI:
+    root = _checked_root(root_path)
     # FastAPI hides this warning of pydantic's as it builds a route. Our models are built later, at their first use.
     warnings.filterwarnings("ignore", "The 'alias' attribute with value")
     app = FastAPI(
         title="trtfarm",
         summary="A build farm for TensorRT engines.",
         version=__version__,
+        servers=[{"url": root}] if root else None,
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service = service
+    app.state.service, app.state.root = service, root
     app.state.metrics = registry(service.database)
     app.add_middleware(AuthenticationAndLimits, service=service)
+    if root:
+        app.add_middleware(BelowPath, root=root)
     for kind in problems.EXPECTED:
         app.add_exception_handler(kind, _answer_error)
-    for router in (routes.verb_routes(), streams.routes, operations, signin.router, pages.router, rollouts.router):
+    dashboard = (signin.router, pages.router, jobs.router, names.router, rollouts.router)
+    for router in (routes.verb_routes(), streams.routes, operations, *dashboard):
         app.include_router(router)
     return app
 
@@ -67,10 +73,11 @@ def metrics(request: Request) -> Response:
     return Response(generate_latest(request.app.state.metrics), media_type=CONTENT_TYPE_LATEST)
 
 
-def serve(service: Service, host: str, port: int) -> None:
+def serve(service: Service, host: str, port: int, root_path: str = "") -> None:
     """Answer requests until SIGTERM or SIGINT."""
+    app = create_app(service, root_path)
     config = uvicorn.Config(
-        create_app(service),
+        app,
         log_config=None,
         access_log=False,
         server_header=False,
@@ -80,10 +87,18 @@ def serve(service: Service, host: str, port: int) -> None:
     )
     gc.freeze()  # Or else a large answer would pay for sweeps of everything that has been imported.
     with closing(_listen(host, port)) as listener, suppress(KeyboardInterrupt):
-        log.info("The server is ready at http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
+        address = f"[{host}]" if ":" in host else host
+        log.info("The server is ready at http://%s:%d%s", address, listener.getsockname()[1], app.state.root)
         if not any(token.revoked_at is None for token in service.ask(ListTokens()).tokens):
             log.warning("No token can open it yet. Make one with `trtfarm token create NAME --role admin`")
         uvicorn.Server(config).run([listener])
+
+
+def _checked_root(text: str) -> str:
+    root = f"/{text.strip().strip('/')}".rstrip("/")
+    if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", root, re.ASCII):
+        raise InputError(f"--root-path: {text!r} is not a path of letters, digits and - _ . ~, such as /trtfarm")
+    return root
 
 
 async def _answer_error(request: Request, error: Exception) -> Response:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import anyio
 from fastapi import Request, Response
@@ -36,6 +36,23 @@ _HEADERS = {
 }
 
 log = logging.getLogger("trtfarm.server")
+
+
+class BelowPath:
+    """Takes the root off each request's path, and puts it on each redirect's. A proxy may have taken it off already."""
+
+    def __init__(self, app: ASGIApp, root: str) -> None:
+        self._app, self._root = app, root
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_below(message: Message) -> None:
+            if message["type"] == "http.response.start" and "location" in (headers := MutableHeaders(scope=message)):
+                headers["location"] = self._root + urlsplit(headers["location"])._replace(scheme="", netloc="").geturl()
+            await send(message)
+
+        if f"{scope.get('path')}/".startswith(f"{self._root}/"):
+            scope = {**scope, "path": scope["path"].removeprefix(self._root) or "/"}
+        await self._app(scope, receive, send_below)
 
 
 class AuthenticationAndLimits:

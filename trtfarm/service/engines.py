@@ -1,6 +1,8 @@
 """What names serve: the list, the one engine that `fetch` gives, and why there is none."""
 
 import re
+from bisect import insort
+from collections import defaultdict
 from collections.abc import Sequence
 
 from sqlalchemy import Connection
@@ -15,22 +17,25 @@ from trtfarm.db.releases import ledger, serving
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.schema.recipes import names
 from trtfarm.db.sql import AnyRow
-from trtfarm.service import views
+from trtfarm.service import search, views
 from trtfarm.service.base import Service, answers
 from trtfarm.service.jobs import job_row
 
 
 @answers
 def page(farm: Service, asked: ListEngines) -> Engines:
-    filters = [names.c.name.icontains(asked.name, autoescape=True)] if asked.name else []
+    filters = [search.names_matching(asked.name)] if asked.name else []
     if asked.cursor:
         filters.append(names.c.name > asked.cursor)
     with farm.database.snapshot() as conn:
-        found = queries.serving_names(conn, *filters, limit=asked.limit + 1)
+        found = queries.released_or_held_names(conn, *filters, limit=asked.limit + 1)
         served = views.Views(conn).served_engines(found[: asked.limit])
+        held = defaultdict(list)
+        for recipe in recipes.by_id(conn, ledger.held_recipes(conn, found[: asked.limit])).values():
+            insort(held[recipe.name], recipe.revision)
     served = [engine for engine in served if not asked.toolchain or matches(asked.toolchain, engine.toolchain)]
     served.sort(key=lambda engine: (engine.name, engine.toolchain, engine.platform, engine.gpu_arch))
-    return Engines(engines=served, next_cursor=found[asked.limit - 1] if len(found) > asked.limit else None)
+    return Engines(engines=served, held=held, next_cursor=found[asked.limit - 1] if len(found) > asked.limit else None)
 
 
 @answers
@@ -87,7 +92,7 @@ def _not_served(conn: Connection, name: str) -> NotFound | NoEngine:
     if not last:
         return NotFound(f"no model named {name!r} has an engine. `trtfarm engines` lists those that have")
     batch = ids.show("batch", last[0].batch_id)
-    if last[0].recipe_id in ledger.held(conn, name):
+    if last[0].recipe_id in ledger.held_recipes(conn, [name]):
         return NoEngine(f"{name} serves no revision: revision {last[0].revision} is held until it is released")
     return NoEngine(
         f"{name} serves no revision, since none has built for all its targets. See `trtfarm status {batch}`"

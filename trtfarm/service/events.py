@@ -19,3 +19,9 @@ def page(farm: Service, asked: ListEvents) -> Events:
         if asked.name is None or row.kind == Kind.TOOLCHAIN or (row.name and matches(row.name, asked.name))
     ]
     return Events(events=list(map(views.event, wanted)), cursor=cursor, more=len(rows) == asked.limit)
+
+
+def newest(farm: Service) -> int:
+    """The cursor of a reader who has seen everything. It changes whenever something happens."""
+    with farm.database.read() as conn:
+        return events.settled(conn)

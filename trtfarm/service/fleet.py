@@ -23,6 +23,7 @@ class Activity:
     queues: Sequence[overview.Queue]
     open_rollouts: dict[str, AnyRow]
     steps: Sequence[Step]
+    held_up: Sequence[views.HeldUp]
 
 
 @answers
@@ -35,7 +36,8 @@ def activity(farm: Service, seconds: float, unfinished: int) -> Activity:
     """What waits now, and what has happened in the last `seconds`."""
     with farm.database.read() as conn:
         rollouts = {ids.show("rollout", row.id): row for row in overview.open_rollouts(conn)}
-        return Activity(overview.queues(conn), rollouts, overview.timeline(conn, seconds, unfinished))
+        queues, steps = overview.queues(conn), overview.timeline(conn, seconds, unfinished)
+        return Activity(queues, rollouts, steps, views.Views(conn).held_up(queue.name for queue in queues))
 
 
 def reach_database(farm: Service) -> None:

@@ -23,13 +23,13 @@ from trtfarm.api.jobs import (
 )
 from trtfarm.core import ids
 from trtfarm.core.errors import Conflict, NotFound
-from trtfarm.core.states import IN_FLIGHT, State
+from trtfarm.core.states import IN_FLIGHT, NOT_BUILT, State
 from trtfarm.db import queries
-from trtfarm.db.jobs import cancel_retry
+from trtfarm.db.jobs import cancel_retry, leases
 from trtfarm.db.schema.engines import engines
 from trtfarm.db.schema.jobs import diagnostics, jobs
 from trtfarm.db.sql import AnyRow
-from trtfarm.service import views
+from trtfarm.service import search, views
 from trtfarm.service.base import Service, answers
 
 _LOG_ROWS = 200
@@ -37,21 +37,38 @@ _LOG_ROWS = 200
 
 @answers
 def status(farm: Service, asked: ListJobs) -> Status:
-    filters: list[ColumnElement[bool]] = []
-    if asked.state:
-        filters.append(jobs.c.state.in_(asked.state))
-    if asked.name:
-        filters.append(jobs.c.name.icontains(asked.name, autoescape=True))
+    with farm.database.read() as conn:
+        return _status(conn, asked, counted=[], listed=_filters(asked))
+
+
+def narrowed(farm: Service, asked: ListJobs, blocked: search.Blocked | None = None) -> Status:
+    """As `status`, but what it counts is what the same filters would list for each state."""
+    which = _filters(asked)
+    if blocked:
+        which += [search.jobs_blocked(blocked), true() if asked.ref else queries.in_latest_batch_of_name()]
+    with farm.database.snapshot() as conn:
+        return _status(conn, asked, counted=which, listed=which)
+
+
+def _filters(asked: ListJobs) -> list[ColumnElement[bool]]:
+    filters = [search.jobs_matching(asked.name)] if asked.name else []
     if asked.finished_since:
         filters.append(jobs.c.finished_at >= asked.finished_since.timestamp())
+    return filters
+
+
+def _status(
+    conn: Connection, asked: ListJobs, *, counted: list[ColumnElement[bool]], listed: list[ColumnElement[bool]]
+) -> Status:
+    if asked.state:
+        listed = [*listed, jobs.c.state.in_(asked.state)]
     if asked.cursor:
-        filters.append(jobs.c.id < ids.parse("job", asked.cursor))
-    with farm.database.read() as conn:
-        batch, scope = _scope(conn, asked.ref)
-        # Counted first: if the counts say that all is done, the rows that follow are final.
-        counts = {State(state): count for state, count in queries.state_counts(conn, scope).items()}
-        rows = queries.job_rows(conn, scope, *filters, limit=asked.limit + 1) if asked.limit else []
-        page = views.Views(conn).jobs(rows[: asked.limit])
+        listed = [*listed, jobs.c.id < ids.parse("job", asked.cursor)]
+    batch, scope = _scope(conn, asked.ref)
+    # Counted first: if the counts say that all is done, the rows that follow are final.
+    counts = {State(state): count for state, count in queries.state_counts(conn, scope, *counted).items()}
+    rows = queries.job_rows(conn, scope, *listed, limit=asked.limit + 1) if asked.limit else []
+    page = views.Views(conn).jobs(rows[: asked.limit])
     return Status(batch=batch, counts=counts, jobs=page, next_cursor=page[-1].id if len(rows) > len(page) else None)
 
 
@@ -77,16 +94,18 @@ def log(farm: Service, asked: GetLog) -> LogPage:
             preface = f"[trtfarm] Nothing was built: the engine is that of {ids.show('job', source)}.\n"
         elif row.error and not row.attempt:
             preface = f"[trtfarm] {row.error}\n"
+        # A job is cancelled at once, and its worker notices a moment later.
+        is_open = row.state in IN_FLIGHT or queries.log_is_open(conn, row, leases.STOPPED, farm.settings.lease_seconds)
         parts = queries.log_rows(conn, source, asked.cursor, _LOG_ROWS)
     more = len(parts) == _LOG_ROWS
     text = ("" if asked.cursor else preface) + "".join(part.text for part in parts)
-    done = not more and row.state not in IN_FLIGHT
+    done = not more and not is_open
     return LogPage(text=text, cursor=parts[-1].id if parts else asked.cursor, more=more, done=done)
 
 
 @answers
 def report(farm: Service, asked: GetReport) -> Report:
-    failed = jobs.c.state.in_((State.UNSUPPORTED, State.FAILED))
+    failed = jobs.c.state.in_(NOT_BUILT)
     warned = select(engines.c.id).where(engines.c.id == jobs.c.engine_id)
     warned = warned.where(func.json_array_length(engines.c.warnings) > 0)
     noted = select(diagnostics.c.job_id).where(diagnostics.c.job_id == jobs.c.id).correlate(jobs)
@@ -123,7 +142,15 @@ def retry_job(farm: Service, asked: RetryJob) -> Changed:
 
 @answers
 def retry_batch(farm: Service, asked: RetryBatch) -> Changed:
-    return _change(farm, asked.batch, cancel_retry.retry)
+    changed = _change(farm, asked.batch, cancel_retry.retry)
+    return Changed(jobs=changed.jobs, never_stored=never_stored(farm, asked.batch))
+
+
+def never_stored(farm: Service, batch: str) -> int:
+    """How many jobs of a batch no retry can help, since their files could not be stored."""
+    with farm.database.read() as conn:
+        unstored = (jobs.c.state == State.FAILED, jobs.c.recipe_id.is_(None))
+        return sum(queries.state_counts(conn, _scope(conn, batch)[1], *unstored).values())
 
 
 def _change(farm: Service, ref: str, change: Callable[..., list[int]]) -> Changed:

@@ -66,7 +66,7 @@ class _FarmCollector(Collector):
 def _gauges(conn: Connection) -> Iterator[Metric]:
     queues = overview.queues(conn)
     for name, field, meaning in (
-        ("trtfarm_queue_depth", "queued", "Jobs that wait for a worker."),
+        ("trtfarm_queue_depth", "waiting", "Jobs that wait for a worker."),
         ("trtfarm_queue_oldest_wait_seconds", "oldest_wait", "The age of the oldest job that waits."),
         ("trtfarm_running_jobs", "running", "Jobs that are being built."),
         ("trtfarm_slots", "slots", "Slots of live workers."),

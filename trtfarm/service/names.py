@@ -24,7 +24,7 @@ from trtfarm.service.base import Service, answers
 @answers
 def history(farm: Service, asked: GetHistory) -> History:
     with farm.database.snapshot() as conn:
-        return _history(conn, asked.name)
+        return history_of(conn, asked.name)
 
 
 @answers
@@ -32,7 +32,7 @@ def release(farm: Service, asked: Release) -> History:
     farm.caller.require_names([asked.name])
     with farm.database.write() as conn:
         done = by_hand.release(conn, actor=farm.caller.name, **dict(asked))
-        history = _history(conn, asked.name)
+        history = history_of(conn, asked.name)
     farm.announce()
     batch = done.batch_id and ids.show("batch", done.batch_id)
     return history.model_copy(update={"batch": batch, "warnings": list(map(str, done.breaks))})
@@ -43,7 +43,7 @@ def retire(farm: Service, asked: Retire) -> History:
     farm.caller.require_names([asked.name])
     with farm.database.write() as conn:
         by_hand.retire(conn, asked.name, farm.caller.name, undo=asked.undo, reason=asked.reason)
-        history = _history(conn, asked.name)
+        history = history_of(conn, asked.name)
     farm.announce()
     return history
 
@@ -62,8 +62,8 @@ def protect(farm: Service, asked: Protect) -> Protections:
     return farm.ask(ListProtections())
 
 
-def _history(conn: Connection, name: str) -> History:
-    revisions, held = recipes.revisions(conn, name).values(), ledger.held(conn, name)
+def history_of(conn: Connection, name: str) -> History:
+    revisions, held = recipes.revisions(conn, name).values(), ledger.held_recipes(conn, [name])
     released, bound = ledger.released(conn, [name]).get(name), ledger.bindings(conn, (row.id for row in revisions))
     current = ledger.on_current(serving.served(conn, [name]).get(name, {}), ledger.current_toolchains(conn))
     served = {row.repair_id or row.recipe_id for row in current.values()} or {released.id if released else None}

@@ -65,11 +65,12 @@ def whole(conn: Connection, rollout: AnyRow, limit: int | None = None, *, dry_ru
         for name in listed
     ]
     left = [one.item for one in judged if one.item.state in IN_FLIGHT]
-    slots = _live_slots(conn)
+    slots, faults = _live_slots(conn), queries.live_queues(conn)
     unserved = sorted({item.gpu_arch for item in left if item.queue not in slots})
     is_step = or_(events.c.name.is_(None), events.c.action == "repair")
     is_moving = any(not item.withheld for item in left) or advancing.is_due(conn, rollout)
     waiting = [f"no live worker offers {rollout.to_toolchain} for {arch} on {rollout.platform}" for arch in unserved]
+    waiting += sorted({f"its workers {fault.rstrip('.')}" for item in left if (fault := faults.get(item.queue))})
     unsaved: dict[str, Any] = {"rollout": None, "batch": None, "state": "planned"} if dry_run else {}
     return Rollout(
         **_fields(conn, rollout, standing) | unsaved,

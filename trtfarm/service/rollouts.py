@@ -1,5 +1,7 @@
 """The steps of a rollout."""
 
+from typing import NamedTuple
+
 from sqlalchemy import Connection, select
 
 from trtfarm.api.jobs import Status
@@ -22,11 +24,18 @@ from trtfarm.core import ids
 from trtfarm.core.errors import InputError
 from trtfarm.core.names import normal
 from trtfarm.db import queries
+from trtfarm.db.releases import ledger
 from trtfarm.db.rollouts import steps, switch
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.schema.rollouts import rollouts
 from trtfarm.service import intake, rollout_views, views
 from trtfarm.service.base import Service, answers
+
+
+class Aftermath(NamedTuple):
+    why_no_rollback: str | None
+    without_engine: list[str]
+    newer: list[str]
 
 
 @answers
@@ -111,6 +120,19 @@ def rollback(farm: Service, asked: Rollback) -> Switch:
     with farm.database.write() as conn:
         without_engine, newer = switch.rollback(conn, ids.parse("rollout", asked.rollout), _operator(farm))
     return Switch(**dict(_after_change(farm, asked.rollout)), without_engine=without_engine, newer=newer)
+
+
+def aftermath(farm: Service, ref: str) -> Aftermath:
+    """Where a promotion or a rollback has left things, for as long as its toolchain is the current one."""
+    with farm.database.snapshot() as conn:
+        rollout = steps.load(conn, ids.parse("rollout", ref))
+        refusal, is_undone = switch.why_no_rollback(conn, rollout), rollout.state == "rolled-back"
+        left, entered = (rollout.from_toolchain, rollout.to_toolchain)[:: -1 if is_undone else 1]
+        has_switched = is_undone or rollout.state == "promoted"
+        if not has_switched or ledger.current_toolchains(conn)[rollout.platform] != entered:
+            return Aftermath(refusal, [], [])
+        lacking = switch.without_engine(conn, rollout.platform, left, entered)
+        return Aftermath(refusal, lacking, switch.newer(conn, rollout) if is_undone else [])
 
 
 def _start(conn: Connection, request: RebuildRequest, actor: str, *, dry_run: bool) -> int:

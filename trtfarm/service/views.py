@@ -1,27 +1,35 @@
 """From rows to results."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select
 
 from trtfarm.api.engines import Engine, ServedEngine
 from trtfarm.api.events import Event
 from trtfarm.api.fleet import Worker, Workers
-from trtfarm.api.jobs import Attempt, Blocker, Job
+from trtfarm.api.jobs import Attempt, Blocker, Cause, Job
 from trtfarm.core import ids
-from trtfarm.core.states import State
-from trtfarm.db import queries, recipes
+from trtfarm.core.states import Failure, State
+from trtfarm.db import overview, queries, recipes
 from trtfarm.db.releases import ledger, serving
 from trtfarm.db.schema.events import events
-from trtfarm.db.sql import AnyRow
+from trtfarm.db.schema.jobs import jobs
+from trtfarm.db.sql import AnyRow, pieces
 from trtfarm.importer import IMPORTER_VERSION
 
 _RECENT_SECONDS = 3600
 _EVENTS = 100
 _NAMES_PER_BLOCKER = 20
+
+
+class HeldUp(NamedTuple):
+    reason: str
+    state: State
+    jobs: int
 
 
 class Views:
@@ -43,7 +51,8 @@ class Views:
                     "rollout": row.rollout_id and ids.show("rollout", row.rollout_id),
                     "worker": row.worker_id and ids.show("worker", row.worker_id),
                     "attempts": row.attempt - row.excused,
-                    "waiting": self._waiting(row) if row.state == State.QUEUED else None,
+                    "waiting": self.waiting(row),
+                    "phase": None if row.lapsed else row.phase,
                     "engine": engines.get(row.verification_id),
                     "diagnostics": [
                         *(problem._asdict() for problem in problems[row.id]),
@@ -97,7 +106,7 @@ class Views:
         return ledger.current_toolchains(self._conn)
 
     @cached_property
-    def _live_queues(self) -> set[str]:
+    def _live_queues(self) -> dict[str, str | None]:
         return queries.live_queues(self._conn)
 
     @cached_property
@@ -108,13 +117,34 @@ class Views:
         outdated = row.importer == "builtin" and (row.importer_version or 0) < IMPORTER_VERSION
         return row._asdict() | {"outdated": outdated}
 
-    def _waiting(self, job: AnyRow) -> str | None:
+    def held_up(self, queues: Iterable[str | None]) -> list[HeldUp]:
+        """Why jobs of these queues wait, the commonest reason first."""
+        unserved = [name for name in queues if name and self._live_queues.get(name, "no worker")]
+        alike, reasons = overview.held_up(self._conn, unserved, self._converting), Counter[tuple[str, State]]()
+        for piece in pieces(alike):
+            for job in queries.job_rows(self._conn, jobs.c.id.in_(piece), limit=len(piece)):
+                if reason := self.waiting(job):
+                    reasons[reason, State(job.state)] += alike[job.id]
+        return [HeldUp(reason, state, count) for (reason, state), count in reasons.most_common()]
+
+    def waiting(self, job: AnyRow) -> str | None:
+        """Why nothing is being done about a job that has not ended."""
+        if job.lapsed:
+            then = self._unserved(job) or "another will start the build again"
+            return f"its worker, {ids.show('worker', job.worker_id)}, is lost, and {then}"
+        if job.state != State.QUEUED:
+            return None
         if job.withheld:
             return "its rollout is holding it back"
         if job.declined:
             return str(job.declined)
-        if job.queue in self._live_queues or job.batch_id in self._converting:
+        return self._unserved(job)
+
+    def _unserved(self, job: AnyRow) -> str | None:
+        if job.batch_id in self._converting:
             return None
+        if job.queue in self._live_queues:
+            return (fault := self._live_queues[job.queue]) and f"its workers {fault.rstrip('.')}"
         if job.queue is None and not self.current_toolchains:
             return "no worker has registered yet, so it has no target. Start one with `trtfarm worker`"
         toolchain = job.toolchain or job.wanted_toolchain or " or ".join(sorted(set(self.current_toolchains.values())))
@@ -136,18 +166,29 @@ def recent_events(conn: Connection, *which: ColumnElement[bool]) -> list[Event]:
 
 
 def attempts(rows: Sequence[AnyRow]) -> list[Attempt]:
-    return [Attempt.model_validate(row._asdict() | {"worker": ids.show("worker", row.worker_id)}) for row in rows]
+    return [
+        Attempt.model_validate(
+            row._asdict()
+            | {"worker": ids.show("worker", row.worker_id), "outcome": Failure.LOST if row.lapsed else row.outcome}
+        )
+        for row in rows
+    ]
 
 
 def blockers(rows: Sequence[AnyRow]) -> list[Blocker]:
-    """Operators, those that block the most models first."""
-    by_op = defaultdict(list)
+    """Operators, and the causes of each: those that block the most models first."""
+    by_op: dict[str, dict[tuple[str, str], list[AnyRow]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        by_op[row.op].append(row)
+        by_op[row.op][row.code, row.hint].append(row)
     ranked = []
-    for op, group in by_op.items():
-        names = sorted({row.name for row in group})
-        codes, nodes = sorted({row.code for row in group}), sum(row.nodes for row in group)
-        shown = names[:_NAMES_PER_BLOCKER]
-        ranked.append(Blocker(op=op, codes=codes, models=len(names), nodes=nodes, names=shown, hint=group[0].hint))
+    for op, groups in by_op.items():
+        causes = [Cause(code=code, hint=hint, **_blocked(group)) for (code, hint), group in groups.items()]
+        causes.sort(key=lambda cause: (-cause.models, -cause.nodes))
+        codes, whole = sorted({cause.code for cause in causes}), _blocked(list(chain(*groups.values())))
+        ranked.append(Blocker(op=op, codes=codes, hint=causes[0].hint, causes=causes, **whole))
     return sorted(ranked, key=lambda blocker: (-blocker.models, -blocker.nodes, blocker.op))
+
+
+def _blocked(rows: Sequence[AnyRow]) -> dict[str, Any]:
+    names = sorted({row.name for row in rows})
+    return {"models": len(names), "nodes": sum(row.nodes for row in rows), "names": names[:_NAMES_PER_BLOCKER]}

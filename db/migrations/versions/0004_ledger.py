@@ -42,6 +42,7 @@ def _add_columns() -> None:
     op.add_column("rollouts", sa.Column("seen_event", ID))
     op.add_column("rollout_items", sa.Column("old_verification_id", ID))
     op.add_column("tokens", sa.Column("names", sa.JSON()))
+    op.add_column("workers", sa.Column("broker_fault", sa.Text()))
     op.drop_index("jobs_in_line", "jobs")
     for name, columns, condition in (
         ("events_releases", "name id", "kind = 'release'"),

@@ -12,6 +12,10 @@ class History:
     steps: Sequence[Step]
     seconds: float
 
+    @property
+    def start(self) -> int:
+        return round(self.steps[-1].end - self.seconds)
+
     @cached_property
     def depth_top(self) -> int:
         return _round_up(max(step.unfinished for step in self.steps))

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from base64 import b64encode
+from dataclasses import astuple
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -15,10 +16,15 @@ from jinja2.filters import do_filesizeformat
 from markupsafe import Markup, escape
 
 from trtfarm import __version__
+from trtfarm.api.engines import Engine
 from trtfarm.core import digests
+from trtfarm.core.engine_facts import TensorSpec
+from trtfarm.core.errors import Denied
 from trtfarm.core.roles import Role
-from trtfarm.core.states import State
+from trtfarm.core.states import NOT_BUILT, State
 from trtfarm.core.text import inert, plural
+
+ROWS = 50  # In one page of a list.
 
 _HERE = Path(__file__).parent
 ASSETS = {name: (_HERE / "static" / name).read_bytes() for name in ("style.css", "live.js")}
@@ -34,17 +40,34 @@ def render(request: Request, template: str, **values: object) -> HTMLResponse:
         arguments = {**request.query_params, "cursor": None, **changes}
         return f"?{urlencode({key: value for key, value in arguments.items() if value})}"
 
-    def can(role: str) -> bool:
-        return bool(caller.role.holds(Role(role)))
+    def can(role: str, *names: str) -> bool:
+        """Whether to offer an action on these names. `admin` acts on the whole farm."""
+        try:
+            caller.require(Role(role))
+            caller.require_whole_farm() if role == Role.ADMIN else caller.require_names(names)
+        except Denied:
+            return False
+        return True
 
-    page = _templates.get_template(template).render(values, request=request, who=caller, here=here, can=can)
+    shared = {"request": request, "root": request.app.state.root, "who": caller, "here": here, "can": can}
+    page = _templates.get_template(template).render(values, **shared)
     return HTMLResponse(page.encode(errors="replace"))
 
 
+def size(count: int) -> str:
+    return do_filesizeformat(count, binary=True).replace("Bytes", "B")
+
+
+def ranges(spec: TensorSpec) -> list[str]:
+    """Its min, opt and max in each optimization profile, if it can vary."""
+    varying = spec.profiles if spec.is_shape_tensor or -1 in spec.shape else ()
+    return [" / ".join("\N{MULTIPLICATION SIGN}".join(map(str, end)) for end in astuple(one)) for one in varying]
+
+
 def _duration(seconds: float) -> str:
-    for unit, size, least in (("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1)):
-        if seconds >= size * least:
-            return f"{round(seconds / size, 1 if seconds < 10 * size else 0):g} {unit}"
+    for unit, length, least in (("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1)):
+        if seconds >= length * least:
+            return f"{round(seconds / length, 1 if seconds < 10 * length else 0):g} {unit}"
     return f"{max(seconds, 0):.{0 if seconds >= 10 else 1}f} s"
 
 
@@ -64,6 +87,12 @@ def _ticks(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(inert(text, lines=True)))))
 
 
+def _file_name(engine: Engine, name: str, revision: int) -> str:
+    """One that no other engine of the name has. A long name keeps its end, so that the whole fits a file's name."""
+    end = name.encode()[-150:].decode(errors="ignore")
+    return f"{end}@{revision}.{engine.toolchain}.{engine.platform}.{engine.gpu_arch}"
+
+
 def _visible(value: object) -> object:
     """Characters that would reorder or hide the text around them are spelled out, as in a terminal."""
     return inert(value, lines=True) if type(value) is str else value
@@ -81,14 +110,17 @@ _templates.filters.update(
     age=_age,
     ago=_ago,
     duration=_duration,
+    file_name=_file_name,
     json=json.dumps,
     ticks=_ticks,
     number="{:,}".format,
     plural=plural,
-    size=lambda count: do_filesizeformat(count, binary=True).replace("Bytes", "B"),
+    ranges=ranges,
+    size=size,
 )
 _templates.globals.update(
     STATES=list(State),
+    NOT_BUILT=NOT_BUILT,
     STYLE=Markup(ASSETS["style.css"].decode()),
     ICON=f"data:image/svg+xml,{quote((_HERE / 'static' / 'icon.svg').read_text())}",
     VERSION=__version__,

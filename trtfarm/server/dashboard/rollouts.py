@@ -1,33 +1,38 @@
-"""The pages about rollouts, and about one name's revisions."""
+"""The pages about rollouts."""
 
 from collections import defaultdict
-from typing import Annotated, Any, Literal
+from dataclasses import replace
+from typing import Annotated, Any, Literal, NamedTuple
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from trtfarm.api.base import Verb
-from trtfarm.api.fields import MAX_LIMIT, Cursor, Name
-from trtfarm.api.names import GetHistory
+from trtfarm.api.fields import MAX_LIMIT, Cursor
 from trtfarm.api.rollouts import (
     AbortRollout,
-    Change,
     ContinueRollout,
     GetRollout,
     ListRollouts,
     Promote,
     Rollback,
     Rollout,
-    Switch,
 )
-from trtfarm.core.diagnostics import grouped
+from trtfarm.core.diagnostics import Diagnostic, grouped
 from trtfarm.core.states import RolloutVerdict
 from trtfarm.server.access import ADMIN, OWN_FORM, Farm
 from trtfarm.server.dashboard.rendering import render
+from trtfarm.service import rollouts
 
 router = APIRouter(include_in_schema=False)
 
 Action = Literal["continue", "abort", "promote", "force-promote", "rollback"]
+
+
+class _Reason(NamedTuple):
+    detail: str | None
+    errors: list[Diagnostic]
+    jobs: dict[str, str | None]  # By name.
 
 
 @router.get("/rollouts")
@@ -40,12 +45,19 @@ def rollout_page(
     request: Request, farm: Farm, ref: str, limit: Annotated[int, Query(ge=1, le=MAX_LIMIT)] = 100
 ) -> Response:
     rollout = farm.ask(GetRollout(rollout=ref, limit=limit))
-    more = min(limit * 5, MAX_LIMIT)
-    return render(request, "rollout.html", rollout=rollout, causes=_regressions(rollout), grouped=grouped, more=more)
+    return render(
+        request,
+        "rollout.html",
+        rollout=rollout,
+        aftermath=rollouts.aftermath(farm, ref),
+        causes=_regressions(rollout),
+        grouped=grouped,
+        more=min(limit * 5, MAX_LIMIT),
+    )
 
 
 @router.post("/rollouts/{ref}/{action}", dependencies=ADMIN + OWN_FORM)
-def change_rollout(request: Request, farm: Farm, ref: str, action: Action) -> Response:
+def change_rollout(farm: Farm, ref: str, action: Action) -> Response:
     steps: dict[Action, Verb[Any]] = {
         "continue": ContinueRollout(rollout=ref),
         "abort": AbortRollout(rollout=ref),
@@ -53,22 +65,19 @@ def change_rollout(request: Request, farm: Farm, ref: str, action: Action) -> Re
         "force-promote": Promote(rollout=ref, force=True),
         "rollback": Rollback(rollout=ref),
     }
-    rollout = farm.ask(steps[action])
-    if isinstance(rollout, Switch) and (rollout.without_engine or rollout.newer):
-        return render(request, "switched.html", rollout=rollout)
-    return RedirectResponse(f"/rollouts/{rollout.rollout}", 303)
+    return RedirectResponse(f"/rollouts/{farm.ask(steps[action]).rollout}", 303)
 
 
-@router.get("/engines/history")
-def history_page(request: Request, farm: Farm, name: Name) -> Response:
-    return render(request, "history.html", history=farm.ask(GetHistory(name=name)))
-
-
-def _regressions(rollout: Rollout) -> list[tuple[str | None, list[tuple[str, Change]]]]:
-    """By cause, the most common first."""
-    causes = defaultdict(list)
+def _regressions(rollout: Rollout) -> list[tuple[str | None, list[_Reason]]]:
+    """By cause, the most common first. Within one, names go together only where the same is said of them."""
+    causes: dict[str | None, dict[object, _Reason]] = defaultdict(dict)
     for model in rollout.models:
-        for change in model.changes:
-            if change.verdict is RolloutVerdict.REGRESSED:
-                causes[change.cause].append((model.name, change))
-    return sorted(causes.items(), key=lambda cause: -len(cause[1]))
+        for change in (change for change in model.changes if change.verdict is RolloutVerdict.REGRESSED):
+            errors = [one for one in change.diagnostics if one.severity == "error"]
+            said = frozenset(replace(one, node=None) for one in errors) or change.detail
+            reason = causes[change.cause].setdefault(said, _Reason(None if errors else change.detail, errors, {}))
+            reason.jobs.setdefault(model.name, change.job)
+            if errors != reason.errors:  # Their nodes differ, and each job's page names its own.
+                reason.errors[:] = dict.fromkeys(replace(one, node=None) for one in errors)
+    ranked = {cause: sorted(found.values(), key=lambda one: -len(one.jobs)) for cause, found in causes.items()}
+    return sorted(ranked.items(), key=lambda cause: -sum(len(reason.jobs) for reason in cause[1]))

@@ -29,17 +29,22 @@ def sign_in(
         page = render(request, "login.html", then=then, refused=True)
         page.status_code = 401
         return page
+    if earlier := request.cookies.get(COOKIE):
+        tokens.close_session(farm, earlier)
     # Browsers read //HOST and /\HOST as another site.
     response = RedirectResponse(then if re.fullmatch(r"/(?![/\\])[!-~]*", then) else "/", 303)
     secure = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(COOKIE, session, max_age=_SESSION_SECONDS, httponly=True, samesite="lax", secure=secure)
+    path = request.app.state.root or "/"
+    response.set_cookie(
+        COOKIE, session, max_age=_SESSION_SECONDS, path=path, httponly=True, samesite="lax", secure=secure
+    )
     return response
 
 
 @router.post("/logout", dependencies=OWN_FORM)
-def sign_out(farm: Farm, caller: Who) -> Response:
+def sign_out(request: Request, farm: Farm, caller: Who) -> Response:
     if caller.session:
         tokens.close_session(farm, caller.session)
     response = RedirectResponse("/login", 303)
-    response.delete_cookie(COOKIE)
+    response.delete_cookie(COOKIE, path=request.app.state.root or "/")
     return response

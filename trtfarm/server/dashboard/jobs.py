@@ -1,0 +1,120 @@
+"""The pages about batches, jobs and the operators that block them."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import RedirectResponse
+from pydantic import BeforeValidator
+
+from trtfarm.api.batches import GetBatch, ListBatches
+from trtfarm.api.fields import BatchId, Cursor, JobId, LogCursor, Search
+from trtfarm.api.jobs import (
+    CancelBatch,
+    CancelJob,
+    GetJob,
+    GetLog,
+    GetReport,
+    ListAttempts,
+    ListJobs,
+    LogPage,
+    RetryBatch,
+    RetryJob,
+    Status,
+)
+from trtfarm.core.diagnostics import grouped
+from trtfarm.core.states import NOT_BUILT, State
+from trtfarm.server.access import OWN_FORM, SUBMIT, Farm
+from trtfarm.server.dashboard.rendering import ROWS, render
+from trtfarm.service import Service, jobs, search
+
+_OPERATORS = 200
+_PATHS = {"job": "jobs", "batch": "batches", "rollout": "rollouts"}
+
+router = APIRouter(include_in_schema=False)
+
+
+@dataclass(frozen=True)
+class _Filters:
+    """What the address of a list of jobs may say."""
+
+    q: Search = None
+    state: Annotated[State | Literal["no-engine"] | None, BeforeValidator(lambda text: text or None)] = None
+    since: Annotated[float | None, Query(ge=0, lt=1e11)] = None
+    op: str = ""
+    code: str = ""
+    hint: str = ""
+    cursor: Cursor = None
+
+    @property
+    def ended_since(self) -> datetime | None:
+        return None if self.since is None else datetime.fromtimestamp(self.since, UTC)
+
+    def find(self, farm: Service, batch: str | None = None) -> Status:
+        states = NOT_BUILT if self.state == "no-engine" else (self.state,) if self.state else ()
+        asked = ListJobs(
+            ref=batch, state=states, name=self.q, finished_since=self.ended_since, limit=ROWS, cursor=self.cursor
+        )
+        return jobs.narrowed(farm, asked, search.Blocked(self.op, self.code, self.hint) if self.op else None)
+
+
+Filters = Annotated[_Filters, Depends()]
+
+
+@router.get("/batches")
+def batches_page(request: Request, farm: Farm, cursor: Cursor = None) -> Response:
+    return render(request, "batches.html", page=farm.ask(ListBatches(limit=ROWS, cursor=cursor)))
+
+
+@router.get("/batches/{ref}")
+def batch_page(request: Request, farm: Farm, ref: str, filters: Filters) -> Response:
+    batch = farm.ask(GetBatch(batch=ref))
+    has_problems = any(state in batch.counts for state in NOT_BUILT)
+    return render(
+        request,
+        "batch.html",
+        batch=batch,
+        filters=filters,
+        status=filters.find(farm, batch.id),
+        operators=farm.ask(GetReport(ref=batch.id, limit=0)).operators if has_problems else [],
+        never_stored=jobs.never_stored(farm, batch.id) if has_problems else 0,
+    )
+
+
+@router.get("/jobs")
+def jobs_page(request: Request, farm: Farm, filters: Filters) -> Response:
+    status, identified = filters.find(farm), filters.q and search.identified(farm, filters.q)
+    exact = identified and (identified[1], f"/{_PATHS[identified[0]]}/{identified[1]}")
+    if exact and not status.counts:
+        return RedirectResponse(exact[1], 303)
+    return render(request, "jobs.html", filters=filters, status=status, exact=exact)
+
+
+@router.get("/jobs/{ref}")
+def job_page(request: Request, farm: Farm, ref: str) -> Response:
+    job, attempts, log = farm.ask(GetJob(job=ref)), farm.ask(ListAttempts(job=ref)).attempts, farm.ask(GetLog(job=ref))
+    return render(request, "job.html", job=job, problems=grouped(job.diagnostics), attempts=attempts, log=log)
+
+
+@router.get("/jobs/{ref}/log")
+def more_log(farm: Farm, ref: str, cursor: LogCursor = 0) -> LogPage:
+    return farm.ask(GetLog(job=ref, cursor=cursor))
+
+
+@router.post("/batches/{ref}/{action}", dependencies=SUBMIT + OWN_FORM)
+def change_batch(farm: Farm, ref: BatchId, action: Literal["cancel", "retry"]) -> Response:
+    farm.ask(CancelBatch(batch=ref) if action == "cancel" else RetryBatch(batch=ref))
+    return RedirectResponse(f"/batches/{ref}", 303)
+
+
+@router.post("/jobs/{ref}/{action}", dependencies=SUBMIT + OWN_FORM)
+def change_job(farm: Farm, ref: JobId, action: Literal["cancel", "retry"]) -> Response:
+    farm.ask(CancelJob(job=ref) if action == "cancel" else RetryJob(job=ref))
+    return RedirectResponse(f"/jobs/{ref}", 303)
+
+
+@router.get("/operators")
+def operators_page(request: Request, farm: Farm) -> Response:
+    operators = farm.ask(GetReport(limit=0)).operators
+    return render(request, "operators.html", operators=operators[:_OPERATORS], total=len(operators))

@@ -1,0 +1,53 @@
+"""What a search finds. Whatever else some text could mean, it is always a part of a name too."""
+
+import re
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Table, and_, or_, select
+
+from trtfarm.core import ids
+from trtfarm.db.schema.jobs import batches, diagnostics, jobs
+from trtfarm.db.schema.recipes import names, recipes
+from trtfarm.db.schema.rollouts import rollouts
+from trtfarm.service.base import Service
+
+_TABLES: dict[ids.Kind, Table] = {"job": jobs, "batch": batches, "rollout": rollouts}
+
+
+class Blocked(NamedTuple):
+    """An operator, and one cause for which it blocks models."""
+
+    op: str
+    code: str
+    hint: str
+
+
+def jobs_matching(text: str) -> ColumnElement[bool]:
+    return _matching(text, jobs.c.name, recipes.c.id == jobs.c.recipe_id)
+
+
+def names_matching(text: str) -> ColumnElement[bool]:
+    return _matching(text, names.c.name, recipes.c.name == names.c.name)
+
+
+def jobs_blocked(by: Blocked) -> ColumnElement[bool]:
+    same = (diagnostics.c[column] == value for column, value in by._asdict().items())
+    return jobs.c.id.in_(select(diagnostics.c.job_id).where(diagnostics.c.severity == "error", *same))
+
+
+def identified(farm: Service, text: str) -> tuple[ids.Kind, str] | None:
+    """The job, batch or rollout that has this id. A bare number is a job's."""
+    for kind, table in _TABLES.items():
+        if (number := ids.match(kind, re.sub(r"^#?(?=[0-9])", "job-", text))) is not None:
+            with farm.database.read() as conn:
+                if conn.scalar(select(table.c.id).where(table.c.id == number)):
+                    return kind, ids.show(kind, number)
+    return None
+
+
+def _matching(text: str, name: ColumnElement[str], its_recipe: ColumnElement[bool]) -> ColumnElement[bool]:
+    spelled = name.icontains(text, autoescape=True)
+    if not (ref := re.fullmatch(r"(.+)@([0-9]{1,9})", text)):
+        return spelled
+    revision = select(recipes.c.id).where(its_recipe, recipes.c.revision == int(ref[2]))
+    return or_(spelled, and_(name.icontains(ref[1], autoescape=True), revision.exists()))
