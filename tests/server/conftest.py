@@ -1,10 +1,12 @@
 import pytest
 
+from tests.db.ledger import Ledger
 from tests.farms import fleet, site
+from tests.server.browsing import chromium, expect, page, visit
 from tests.server.served import mixed_models, open_served
 from tests.servers import database_url, own_postgres, postgres, redis
 
-__all__ = ["database_url", "fleet", "own_postgres", "postgres", "redis", "site"]
+__all__ = ["chromium", "expect", "page", "visit", "database_url", "fleet", "own_postgres", "postgres", "redis", "site"]
 
 
 @pytest.fixture
@@ -12,6 +14,12 @@ def served(tmp_path):
     """A server before an empty farm."""
     with open_served(tmp_path) as made:
         yield made
+
+
+@pytest.fixture
+def ledger(served):
+    """Plays the workers of the farm behind `served`."""
+    return Ledger(served.site.farm)
 
 
 @pytest.fixture(scope="session")

@@ -29,11 +29,11 @@ PAGE = {"Accept": "text/html"}
 class Served:
     """`site` reaches the database itself. Everything else goes through the server, as the token named after a role."""
 
-    def __init__(self, site, stack):
+    def __init__(self, site, stack, root_path):
         self.site, self._stack = site, stack
         self.service = Service(Settings.load(**site.settings))
         stack.callback(self.service.close)
-        self.app = create_app(self.service)
+        self.app = create_app(self.service, root_path)
         self.url = stack.enter_context(running(self.app))
         self.tokens = {role: site.farm.token_create(role, role=role).token for role in Role}
         self.http = self.client(self.tokens["admin"])
@@ -71,9 +71,9 @@ def running(app):
 
 
 @contextmanager
-def open_served(folder, **settings):
+def open_served(folder, root_path="", **settings):
     with open_site(folder, **settings) as site, ExitStack() as stack:
-        yield Served(site, stack)
+        yield Served(site, stack, root_path)
 
 
 def start_server(site, *flags):

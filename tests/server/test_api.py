@@ -180,3 +180,9 @@ def test_a_followed_log_stays_open_until_the_job_ends(served, tmp_path):
 def test_errors_have_one_format(built, method, path, content, expected):
     headers = {"Content-Type": "application/json", "Accept": "text/html"}
     assert code(built.http.request(method, f"/api/v1{path}", content=content, headers=headers)) == expected
+
+
+def test_an_unknown_option_is_met_with_the_nearest_one(served):
+    model = {"name": "m", "files": {"model.onnx": digests.of_bytes(b"")}, "options": {"precison": "fp16"}}
+    message = served.http.post("/api/v1/batches", json={"models": [model]}).json()["error"]["message"]
+    assert message.endswith("unknown key; did you mean precision?")

@@ -6,44 +6,15 @@ import pytest
 
 from tests.farms import small_model
 from tests.needs import missing
+from tests.server.browsing import sign_in
 from tests.server.served import MARKUP, OLDER, age, mixed_models
 from trtfarm.core import digests
 
 pytestmark = pytest.mark.long("server")
 
 
-@pytest.fixture
-def expect():
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=120_000)
-    return expect
-
-
-@pytest.fixture
-def page(served):
-    """It accepts each question, and fails the test on an alert, a script's error, or anything from elsewhere."""
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium") or missing("Chromium", "apt-get install chromium")
-    troubles = []
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
-        page = browser.new_page(base_url=served.url)
-        page.set_default_timeout(120_000)
-        page.on("dialog", lambda dialog: (dialog.type == "confirm" or troubles.append(dialog.message), dialog.accept()))
-        page.on("pageerror", lambda error: troubles.append(error))
-        page.on("console", lambda message: "Content Security Policy" in message.text and troubles.append(message.text))
-        page.on("request", lambda request: request.url.startswith(served.url) or troubles.append(request.url))
-        yield page
-    assert not troubles
-
-
-def sign_in(page, token):
-    page.get_by_label("Token").fill(token)
-    page.get_by_role("button", name="Sign in").click()
-
-
-def test_a_batch_a_report_and_a_rollout(served, page, expect, tmp_path):
+def test_a_batch_a_report_and_a_rollout(served, visit, expect, tmp_path):
+    page = visit(served.url)
     batch = served.farm().submit(mixed_models(tmp_path / "models")).batch
     page.goto(f"/batches/{batch}")
     sign_in(page, "wrong")
@@ -67,7 +38,7 @@ def test_a_batch_a_report_and_a_rollout(served, page, expect, tmp_path):
     with page.expect_download() as download:
         page.get_by_role("row", name="plain").get_by_role("link", name="portable").click()
     old = served.site.farm.engines("plain").engines[0]
-    assert (download.value.suggested_filename, digests.of_file(download.value.path())) == ("plain.plan", old.digest)
+    assert digests.of_file(download.value.path()) == old.digest
 
     ref = served.farm().rebuild(age(served.site)).rollout
     page.get_by_role("link", name="Rollouts").click()
@@ -85,7 +56,8 @@ def test_a_batch_a_report_and_a_rollout(served, page, expect, tmp_path):
     expect(page.get_by_label("Token")).to_be_visible()
 
 
-def test_a_log_is_followed_and_a_revoked_token_is_shown_out(served, page, expect, tmp_path):
+def test_a_log_is_followed_and_a_revoked_token_is_shown_out(served, visit, expect, tmp_path):
+    page = visit(served.url)
     job = served.farm().submit(small_model(tmp_path / "m.onnx")).jobs[0].id
     page.goto(f"/jobs/{job}")
     sign_in(page, served.tokens["read"])

@@ -19,7 +19,7 @@ def crawl(client):
             pages[url] = answer = client.get(url, headers=PAGE)
             assert answer.status_code == 200, (url, answer.text)
             if answer.headers["content-type"].startswith("text/html"):
-                links = map(html.unescape, re.findall(r'(?:href|src)="(?!data:|#)([^"]*)"', answer.text))
+                links = map(html.unescape, re.findall(r'(?:href|src)="(?!data:)([^"#]+)', answer.text))
                 waiting += [(url.partition("?")[0] + link if link[0] == "?" else link).rstrip("?") for link in links]
                 assert all(link.startswith("/") and not link.startswith("//") for link in waiting), waiting
     return pages
@@ -113,6 +113,7 @@ def test_a_forced_promotion_names_what_it_leaves_without_an_engine(served, tmp_p
     assert all(text in pages[url].text for text in ("no live worker offers", "Promote anyway", ">Error<"))
     refused = browser.post(f"{url}/promote", data=form, headers=PAGE)
     forced = browser.post(f"{url}/force-promote", data=form, headers=PAGE)
-    assert (refused.status_code, "Left without an engine" in forced.text) == (409, True)
-    for page in (pages[url], refused, forced):
+    after = browser.get(forced.headers["location"])
+    assert (refused.status_code, "Left without an engine" in after.text) == (409, True)
+    for page in (pages[url], refused, after):
         assert (html.escape(MARKUP) in page.text, MARKUP in page.text) == (True, False)

@@ -4,6 +4,7 @@ import shutil
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 
+from trtfarm.api.jobs import Cause
 from trtfarm.cli.common import duration, size, table
 from trtfarm.client import Attempt, CheckedModel, Diagnostic, Engine, Job, Report, State, Status
 from trtfarm.core.diagnostics import grouped
@@ -109,9 +110,9 @@ def report(found: Report) -> Iterator[str]:
         yield from problems(job)
     if found.operators and len(found.jobs) > 1:
         rows = [
-            (one.op, cause.models, cause.nodes, code, _some(cause.names, cause.models))
+            (one.op, cause.models, cause.nodes, cause.code, _some(cause.names, cause.models))
             for one in found.operators
-            for code, cause in [(cause.code, cause) for cause in one.causes] or [(", ".join(one.codes), one)]
+            for cause in one.causes or [Cause(**dict(one), code=", ".join(one.codes))]  # An older server gives none.
         ]
         yield from table(("OPERATOR", "MODELS", "NODES", "PROBLEM", "BLOCKS"), rows)
     if not found.jobs:

@@ -30,7 +30,7 @@ def page(farm: Service, asked: ListEngines) -> Engines:
     with farm.database.snapshot() as conn:
         found = queries.released_or_held_names(conn, *filters, limit=asked.limit + 1)
         served = views.Views(conn).served_engines(found[: asked.limit])
-        held = defaultdict(list)
+        held: dict[str, list[int]] = defaultdict(list)
         for recipe in recipes.by_id(conn, ledger.held_recipes(conn, found[: asked.limit])).values():
             insort(held[recipe.name], recipe.revision)
     served = [engine for engine in served if not asked.toolchain or matches(asked.toolchain, engine.toolchain)]

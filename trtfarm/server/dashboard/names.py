@@ -58,8 +58,7 @@ def release(
     build: Annotated[bool, Form()] = False,
     allow_breaking: Annotated[bool, Form()] = False,
 ) -> Response:
-    choices = {"build": build, "allow_breaking": allow_breaking, "reason": reason.strip() or None}
-    done = farm.ask(Release(name=name, revision=revision, instead_of=instead_of, **choices))
+    done = farm.ask(Release(name=name, revision=revision, instead_of=instead_of, build=build, allow_breaking=allow_breaking, reason=reason.strip() or None))
     then = f"/batches/{done.batch}" if done.batch else f"/engines/history?{urlencode({'name': done.name})}"
     return RedirectResponse(then, 303)
 
