@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from threading import Lock
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 from celery import Celery
 
@@ -15,7 +16,19 @@ TASK = "trtfarm.build"
 _SOCKET_SECONDS = 2
 
 
+def _verifying(url: str) -> str:
+    """Left to itself, kombu accepts any certificate. What the URL says outranks these defaults."""
+    if not url.startswith("rediss://"):
+        return url
+    address, _, query = url.partition("?")
+    given = dict(parse_qsl(query))
+    unchecked = given.get("ssl_cert_reqs") in ("none", "CERT_NONE")
+    defaults = {"ssl_cert_reqs": "required", "ssl_check_hostname": "false" if unchecked else "true"}
+    return f"{address}?{urlencode(defaults | given)}"
+
+
 def make_app(url: str) -> Any:
+    url = _verifying(url)
     app = Celery("trtfarm", set_as_current=False, fixups=[])
     app.conf.update(
         # Unlike `broker_url`, these two are not overridden by a CELERY_BROKER_URL meant for another program.

@@ -4,7 +4,7 @@ import os
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import quote
+from urllib.parse import parse_qs, quote
 
 import platformdirs
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -19,6 +19,10 @@ FILE_NAME = "trtfarm.toml"
 def _broker(url: str) -> str:
     if not url.startswith(("redis://", "rediss://", "redis+socket://", "memory://")):
         raise ValueError("the broker must be Redis, as in redis://HOST:6379/0")
+    # kombu takes a word that it does not know for "none".
+    checks = parse_qs(url.partition("?")[2]).get("ssl_cert_reqs", ())
+    if not set(checks) <= {"required", "optional", "none", "CERT_REQUIRED", "CERT_OPTIONAL", "CERT_NONE"}:
+        raise ValueError("ssl_cert_reqs must be required, optional or none")
     return url
 
 
