@@ -13,6 +13,8 @@ from multiprocessing.connection import Connection
 
 import psutil
 
+from trtfarm.workers.memory import resident
+
 FORK, REAP = b"f", b"r"
 STATUS = struct.Struct("i")
 REAP_SECONDS = 10
@@ -36,11 +38,9 @@ class Child:
         self.builds = 0
 
     def memory(self) -> int:
-        """Resident memory, less mapped files, which the kernel can drop: libraries and weights."""
         with suppress(psutil.Error):
             if self.process:
-                usage = self.process.memory_info()
-                return usage.rss - usage.shared
+                return resident(self.process)
         return 0
 
 

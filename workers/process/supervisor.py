@@ -13,6 +13,7 @@ import psutil
 from trtfarm.core.toolchains import MODULES, ToolchainError, selected_module
 from trtfarm.workers import gpus
 from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Notice, Outcome, Setup, ToolchainInfo
+from trtfarm.workers.memory import Ceiling, container_limit
 from trtfarm.workers.process.child import Child, Helper
 from trtfarm.workers.process.watch import MIB, Callback, Stopped, Watch
 
@@ -23,6 +24,9 @@ START_SECONDS = 600
 REUSED_AFTER = frozenset({Outcome.SUCCEEDED, Outcome.SUPPORTED})
 REUSED_BUILDS = 100
 REUSED_MEMORY = 512 * MIB
+
+# One for the whole process, since all its children are in one container.
+CEILING = Ceiling(container_limit())
 
 
 class BuildProcess:
@@ -99,6 +103,7 @@ class BuildProcess:
         assert isinstance(result, BuildResult)
         child.builds += 1
         memory = child.memory()
+        CEILING.note(self, memory, building=False)
         most = min(REUSED_MEMORY, watch.memory_limit // 2) if watch.memory_limit else REUSED_MEMORY
         if result.outcome not in REUSED_AFTER or child.builds >= REUSED_BUILDS or memory > most:
             self._retire()
@@ -168,7 +173,9 @@ class BuildProcess:
         while True:
             if self._closed or (watch.cancel and watch.cancel.is_set()):
                 raise Stopped(Outcome.CANCELLED, "The build was cancelled.")
-            watch.enforce(time.monotonic() - started, child.memory())
+            memory = child.memory()
+            CEILING.note(self, memory, building=isinstance(request, BuildRequest))
+            watch.enforce(time.monotonic() - started, memory, CEILING.cap(self))
             ready = child.channel.poll(POLL_SECONDS)
             watch.log(self._helper.read_log())
             if not ready:
@@ -186,6 +193,7 @@ class BuildProcess:
 
     def _retire(self) -> int:
         child, self._child = self._child, None
+        CEILING.forget(self)
         return self._helper.reap(child) if child else 0
 
 

@@ -53,12 +53,16 @@ class Watch:
         if text and self.on_log:
             self.on_log(text)
 
-    def enforce(self, seconds: float, memory: int) -> None:
+    def enforce(self, seconds: float, memory: int, room: int | None) -> None:
+        """`room` is what the container has left for this build."""
         self.peak_memory = max(self.peak_memory, memory)
         if self.timeout is not None and seconds > self.timeout:
             raise Stopped(Outcome.TIMED_OUT, f"The build passed its time limit of {self.timeout:g} s. Raise --timeout.")
         if self.memory_limit is not None and memory > self.memory_limit:
             raise Stopped(Outcome.OUT_OF_MEMORY, f"The build passed its memory cap of {self.memory_limit // MIB} MiB.")
+        if room is not None and memory > room:
+            cause = f"The build passed the {room // MIB} MiB that its container had left. Raise the container's limit."
+            raise Stopped(Outcome.OUT_OF_MEMORY, cause)
 
     def death(self, code: int) -> Stopped:
         if code == -signal.SIGKILL:
