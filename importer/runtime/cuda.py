@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from uuid import UUID
 
 from cuda.bindings import driver
+
+FULL = "CUDA_ERROR_OUT_OF_MEMORY"
+TAKEN = "CUDA_ERROR_DEVICE_UNAVAILABLE"  # The GPU is in exclusive mode, and another process has it.
 
 
 class CudaError(RuntimeError):
@@ -38,6 +42,12 @@ def architecture(device: Any) -> str:
 def device_name(device: Any) -> str:
     name: bytes = call("cuDeviceGetName", 256, device)
     return name.partition(b"\0")[0].decode()
+
+
+def device_uuid(device: Any) -> UUID:
+    # In cuda-python 12, the plain name gives a MIG instance the UUID of its parent.
+    function = "cuDeviceGetUuid_v2" if hasattr(driver, "cuDeviceGetUuid_v2") else "cuDeviceGetUuid"
+    return UUID(bytes=call(function, device).bytes)
 
 
 def first_device() -> Any:

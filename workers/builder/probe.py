@@ -5,7 +5,6 @@ import json
 import sys
 from contextlib import suppress
 from typing import Any
-from uuid import UUID
 
 from trtfarm.importer.runtime import cuda
 
@@ -19,7 +18,7 @@ def list_devices() -> dict[str, Any]:
 
 
 def _describe(device: Any, partitions: list[str]) -> dict[str, Any]:
-    uuid = UUID(bytes=cuda.call("cuDeviceGetUuid", device).bytes)
+    uuid = cuda.device_uuid(device)
     name = cuda.device_name(device)
     is_instance = f"MIG-{uuid}" in partitions or " MIG " in name
     return {
@@ -60,7 +59,7 @@ def test_device() -> dict[str, Any]:
             cuda.call("cuMemsetD8", memory, pattern, size)
             cuda.call("cuMemcpyDtoH", ctypes.addressof(host), memory, size)
     except cuda.CudaError as error:
-        if error.status == "CUDA_ERROR_OUT_OF_MEMORY":  # Full is not broken.
+        if error.status in (cuda.FULL, cuda.TAKEN):  # Neither is broken.
             return {}
         raise
     return {} if host.raw == bytes([pattern]) * size else {"error": "its memory does not hold what was written"}

@@ -14,6 +14,7 @@ from trtfarm.core.diagnostics import Code, Diagnostic, ModelError
 from trtfarm.importer.evaluator import EvaluationError, evaluate
 from trtfarm.importer.loading import load_model
 from trtfarm.importer.runtime.cuda import CudaError
+from trtfarm.importer.runtime.failures import is_for_another_architecture, raise_unless_engines
 from trtfarm.importer.runtime.runner import RunError, Runner
 from trtfarm.importer.tensorrt import IS_RTX, trt
 from trtfarm.workers.builder import compatibility, samples, shapes
@@ -40,8 +41,7 @@ def verify(
     except ModelError as error:
         return Verification(), [error.diagnostic]
     except (RunError, CudaError) as error:
-        if "memory" in str(error).lower():
-            raise MemoryError(str(error)) from None
+        raise_unless_engines(error)
         message = f"The engine was built, but does not run: {error}"
         return Verification(), [Diagnostic(Code.MISMATCH, message, "The log has TensorRT's account.")]
     if not failures:
@@ -85,10 +85,7 @@ def _why_not_on_gpu(engine: Path, built_for: str, present: str | None) -> str | 
         return "the worker has no GPU"
     if built_for not in (PORTABLE, present):
         return f"the engine is for {built_for}, and the worker's GPU is {present}"
-    if (
-        IS_RTX
-        and trt.Runtime(compatibility.LOGGER).get_engine_validity(_mapped(engine))[0] == trt.EngineValidity.INVALID
-    ):
+    if IS_RTX and is_for_another_architecture(*trt.Runtime(compatibility.LOGGER).get_engine_validity(_mapped(engine))):
         return f"TensorRT-RTX does not run {built_for} engines on the worker's {present} GPU"
     return None
 

@@ -1,0 +1,65 @@
+"""What verification makes of an engine that will not run. RTX builds it, and the test supplies the GPU's answer."""
+
+import pytest
+
+from tests.workers.builder.models import RELU, codes
+from trtfarm.importer.runtime.cuda import CudaError
+from trtfarm.importer.runtime.runner import RunError
+from trtfarm.importer.tensorrt import IS_RTX, trt
+from trtfarm.workers.builder import verify
+from trtfarm.workers.builder.handler import Service
+from trtfarm.workers.builder.protocol import Setup
+
+pytestmark = pytest.mark.skipif(not IS_RTX, reason="needs TensorRT-RTX")
+
+
+@pytest.fixture
+def verified(request_for):
+    service = Service(lambda notice: None)
+    service.handle(Setup("sm86"))
+    return lambda: service.handle(request_for(RELU, verify=True))
+
+
+@pytest.mark.parametrize(
+    ("reasons", "outcome"),
+    [
+        (["UNSUPPORTED_CC"], "succeeded"),
+        (["OLD_CUDA_DRIVER"], "host-error"),
+        (["UNSUPPORTED_CC", "OLD_CUDA_RUNTIME"], "host-error"),
+        (["CUDA_ERROR"], "host-error"),
+        (["INSUFFICIENT_GPU_MEMORY"], "out-of-memory"),
+        (["MALFORMED_ENGINE"], "failed"),
+        (["VERSION_MISMATCH"], "failed"),
+        ([], "failed"),
+    ],
+)
+def test_only_another_architecture_excuses_an_invalid_engine(verified, monkeypatch, reasons, outcome):
+    bits = sum(int(getattr(trt.EngineInvalidityDiagnostics, reason)) for reason in reasons)
+    monkeypatch.setattr(trt.Runtime, "get_engine_validity", lambda *_: (trt.EngineValidity.INVALID, bits))
+    result = verified()
+    assert result.outcome == outcome
+    if outcome == "succeeded":
+        assert result.verification.verified == "cpu"
+    else:
+        assert ", ".join(reasons) in result.error
+
+
+@pytest.mark.parametrize(
+    ("error", "outcome"),
+    [
+        (RunError("Cuda Runtime (an illegal memory access was encountered)"), "failed"),
+        (CudaError("cuStreamSynchronize", "CUDA_ERROR_ILLEGAL_ADDRESS"), "failed"),
+        (CudaError("cuMemAlloc", "CUDA_ERROR_OUT_OF_MEMORY"), "out-of-memory"),
+        (RunError("Error Code 2: OutOfMemory (Requested size was 8 bytes.)"), "out-of-memory"),
+        (CudaError("cuDevicePrimaryCtxRetain", "CUDA_ERROR_DEVICE_UNAVAILABLE"), "host-error"),
+    ],
+)
+def test_a_failed_run_is_laid_at_the_right_door(verified, monkeypatch, error, outcome):
+    def refuse(*_):
+        raise error
+
+    monkeypatch.setattr(trt.Runtime, "get_engine_validity", lambda *_: (trt.EngineValidity.VALID, 0))
+    monkeypatch.setattr(verify, "Runner", refuse)
+    result = verified()
+    assert (result.outcome, codes(result)) == (outcome, ["mismatch"] * (outcome == "failed"))
+    assert str(error) in result.error
