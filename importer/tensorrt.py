@@ -8,11 +8,12 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from trtfarm.core.toolchains import MODULES, selected_module
+from trtfarm.core.toolchains import MODULES, name, require_supported, selected_module
 
 # A caller that hands us a network has already chosen.
-_loaded = [name for name in MODULES.values() if name in sys.modules]
+_loaded = [module for module in MODULES.values() if module in sys.modules]
 trt: Any = importlib.import_module(_loaded[0] if len(_loaded) == 1 else selected_module())
+require_supported(name(trt.__name__, trt.__version__))
 
 IS_RTX: bool = trt.__name__ == MODULES["rtx"]
 
@@ -31,6 +32,11 @@ _SOURCE_LOCATION = re.compile(
 def numpy_type(dtype: Any) -> np.dtype[Any]:
     result: np.dtype[Any] = np.dtype(_NUMPY_TYPES.get(dtype.name) or trt.nptype(dtype))
     return result
+
+
+def member_name(member: Any) -> str:
+    """An enum member's name. From 10.8 to 10.15, the parser's `ErrorCode` has a method in that place."""
+    return str(member.name() if callable(member.name) else member.name)
 
 
 def without_locations(message: str) -> str:

@@ -14,8 +14,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from trtfarm.core import toolchains
+
 PROBE_SECONDS = 120
 VISIBLE = "CUDA_VISIBLE_DEVICES"
+OLDEST_DRIVER = {12: "r525", 13: "r580"}  # For each release of CUDA.
 
 
 class GpuError(Exception):
@@ -60,6 +63,29 @@ def discover() -> Discovery:
         devices = [device for uuid in uuids for device in _probe("list", {VISIBLE: uuid}).get("devices", [])]
     gpus = tuple(Gpu(index=index, **device) for index, device in enumerate(devices))
     return Discovery(gpus, found["driver"], None if gpus else "the driver offers no GPU")
+
+
+def driver_mismatch(found: Discovery, module: str) -> str | None:
+    """If the driver is too old for this TensorRT's wheels, what is wrong and what mends it."""
+    needed = toolchains.cuda_major(module)
+    if not found.driver or not needed or (offered := int(found.driver.partition(".")[0])) >= needed:
+        return None
+    package = module.replace("_", "-")
+    problem = f"the driver supports CUDA {found.driver}, and this {package} is for CUDA {needed}"
+    remedy = f"Upgrade the driver to {OLDEST_DRIVER[needed]} or later"
+    if offered in OLDEST_DRIVER:
+        # The two sets of wheels hold the same files, so one must go before the other comes.
+        old = " ".join(f"{package}-cu{needed}{part}" for part in ("", "-libs", "-bindings"))
+        new = f"{package}-cu{offered} 'cuda-python=={offered}.*'"
+        remedy += f", or run `pip uninstall -y {package} {old} && pip install {new}`"
+    return f"{problem}. {remedy}"
+
+
+def usable(module: str) -> Discovery:
+    """What `discover` finds, or no GPU where this TensorRT cannot work with the driver."""
+    found = discover()
+    mismatch = driver_mismatch(found, module)
+    return Discovery(driver=found.driver, reason=mismatch) if mismatch else found
 
 
 def visible_partitions(partitions: Sequence[str], shown: Sequence[str], visible: str | None) -> list[str]:
@@ -142,9 +168,8 @@ class Reservation:
         self.release()
 
 
-def reserve(selector: str | None, found: Discovery | None = None) -> Reservation:
+def reserve(selector: str | None, found: Discovery) -> Reservation:
     """Reserve every GPU that `selector` names or, without one, the first that is free if any is."""
-    found = found or discover()
     reservation = Reservation()
     if selector is None:
         if not any(reservation.take(gpu) for gpu in found.gpus):

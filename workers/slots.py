@@ -53,8 +53,9 @@ class Slots:
         self._closed = False
         with ExitStack() as stack:
             try:
-                times_kernels = toolchains.selected_module(tensorrt) == toolchains.MODULES["datacenter"]
-                reservation = stack.enter_context(gpus.reserve(gpu))
+                module = toolchains.selected_module(tensorrt)
+                times_kernels = module == toolchains.MODULES["datacenter"]
+                reservation = stack.enter_context(gpus.reserve(gpu, gpus.usable(module)))
             except (gpus.GpuError, toolchains.ToolchainError) as error:
                 raise FarmError(str(error)) from error
             self.note: str | None = reservation.note

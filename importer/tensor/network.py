@@ -67,7 +67,7 @@ class _Recorder(trt.IErrorRecorder):  # type: ignore[misc]
             self.reasons.append(description)
         return False
 
-    def num_errors(self) -> int:
+    def get_num_errors(self) -> int:  # The bindings document it as `num_errors`, and call this.
         return len(self.reasons)
 
     def get_error_code(self, index: int) -> Any:

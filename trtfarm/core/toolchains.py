@@ -1,6 +1,7 @@
 """Which TensorRT is installed, found without loading it."""
 
 import os
+import re
 from collections.abc import Iterable
 from importlib import metadata
 from importlib.util import find_spec
@@ -10,6 +11,7 @@ from platform import machine
 from trtfarm.core.errors import Conflict, NotFound
 
 MODULES = {"rtx": "tensorrt_rtx", "datacenter": "tensorrt"}
+OLDEST = (10, 8)  # Of the datacenter build. It is the first with the Cumulative layer.
 
 
 class ToolchainError(Exception):
@@ -28,18 +30,40 @@ def name(module: str, version: str) -> str:
     return f"{module.replace('_', '-')}-{version}"
 
 
+def require_supported(toolchain: str) -> None:
+    """Refuse a name, or a prefix of names, that stands only for releases that are too old."""
+    found = re.match(r"tensorrt-([0-9]{1,9})(?:\.([0-9]{1,9}))?", toolchain.strip().lower())
+    version = tuple(int(part) for part in found.groups() if part) if found else OLDEST
+    if version < OLDEST[: len(version)]:
+        raise ToolchainError(
+            f"{toolchain} is too old: trtfarm needs TensorRT {OLDEST[0]}.{OLDEST[1]} or later, or TensorRT-RTX. "
+            "JetPack 6, which has 10.3, is not supported."
+        )
+
+
 def installed_name(choice: str | None = None) -> str | None:
     """The toolchain's name according to its package, or None where TensorRT came without one."""
     module = selected_module(choice)
+    found = _installed(module, [f"{module}_cu13", f"{module}_cu12", module])
+    return name(module, next(iter(found.values()))) if found else None
+
+
+def cuda_major(module: str) -> int | None:
+    """The CUDA release that this build's wheels are for. None where it came another way, as in NVIDIA's images."""
+    for major in (12, 13):  # Where one was installed over the other, the lower refuses no driver that might work.
+        if _installed(module, [f"{module}_cu{major}", f"{module}_cu{major}_bindings"]):
+            return major
+    return None
+
+
+def _installed(module: str, packages: Iterable[str]) -> dict[str, str]:
+    """The version of each of these packages that lies beside the module. Another may be further down the path."""
     spec = find_spec(module)
     if spec is None or spec.origin is None:
-        return None
-    # Only metadata that lies beside the module describes it: another release may be further down the path.
-    beside = [str(Path(spec.origin).parent.parent)]
-    for package in (f"{module}_cu13", f"{module}_cu12", module):
-        for distribution in metadata.distributions(name=package, path=beside):
-            return name(module, distribution.version)
-    return None
+        return {}
+    origin = Path(spec.origin)
+    beside = [str(origin.parent.parent if spec.submodule_search_locations else origin.parent)]
+    return {each: found.version for each in packages for found in metadata.distributions(name=each, path=beside)}
 
 
 def platform() -> str:

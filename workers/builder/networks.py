@@ -16,7 +16,7 @@ from trtfarm.importer.external import TEXT_SUFFIXES
 from trtfarm.importer.loading import load_model
 from trtfarm.importer.loading.formats import parse_text
 from trtfarm.importer.schemas import op_name
-from trtfarm.importer.tensorrt import IS_RTX, trt, without_locations
+from trtfarm.importer.tensorrt import IS_RTX, member_name, trt, without_locations
 from trtfarm.options import BuildOptions
 from trtfarm.workers.builder import compatibility, shapes, support
 from trtfarm.workers.builder.protocol import BuildRequest, Shape
@@ -125,7 +125,7 @@ def _parser_errors(parser: Any, blame: Blame) -> list[Diagnostic]:
     found = []
     for error in map(parser.get_error, range(parser.num_errors)):
         op, node = blame(error.node_name()) or (error.node_operator() or None, error.node_name() or None)
-        message = f"NVIDIA's parser refused it ({error.code().name}): {without_locations(error.desc())}"
+        message = f"NVIDIA's parser refused it ({member_name(error.code())}): {without_locations(error.desc())}"
         found.append(Diagnostic(Code.NVIDIA_PARSER, message, hint, op, node))
     reason = " ".join(["NVIDIA's parser refused the model.", *compatibility.LOGGER.errors[:1]])
     return list(dict.fromkeys(found)) or [Diagnostic(Code.NVIDIA_PARSER, reason, hint)]
