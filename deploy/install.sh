@@ -1,23 +1,14 @@
 #!/bin/sh
-# Usage: install.sh SOURCE PREFIX
+# Usage: install.sh SOURCE PREFIX [EXTRA]
 # Installs trtfarm into a new virtual environment that uses this system's TensorRT, where it has one.
+# EXTRA brings the datacenter build to a system that has none: tensorrt, or tensorrt-cu12 for a driver before r580.
 set -eu
 source=$1
 prefix=$2
 python=$prefix/bin/python
 
 python3 -m venv --system-site-packages "$prefix"
-"$python" -m pip install --no-cache-dir "${source}[postgres,server]"
-
-# NVIDIA's images state their TensorRT in TRT_VERSION. Triton's may hold its libraries and no Python module.
-# The `tensorrt` package would bring libraries of its own, so only the bindings are added.
-if [ -n "${TRT_VERSION:-}" ] && ! "$python" -c "import tensorrt" 2>/dev/null; then
-    version=${TRT_VERSION%%[+-]*}
-    cuda=${CUDA_VERSION:?the image sets TRT_VERSION and no CUDA_VERSION}
-    "$python" -m pip install --no-cache-dir --no-deps "tensorrt-cu${cuda%%.*}-bindings==$version"
-    packages=$("$python" -c "import sysconfig; print(sysconfig.get_path('purelib'))")
-    printf 'from tensorrt_bindings import *\nfrom tensorrt_bindings import __version__\n' >"$packages/tensorrt.py"
-    "$python" -c "import tensorrt"
-fi
+"$python" -m pip install --no-cache-dir "${source}[postgres,server${3:+,$3}]"
+sh "$(dirname "$0")/add-bindings.sh" "$python"
 
 "$prefix/bin/trtfarm" --help >/dev/null
