@@ -115,9 +115,24 @@ def binary(operation: str, left: Operand, right: Operand) -> Tensor:
         a, b = b, a
     if list(a.shape) == shape and (simpler := _simplify(operation, a, b)) is not None:
         return simpler
+    if operation == "POW" and dtype.is_integer():
+        return _integer_power(a, b)
     code = getattr(trt.ElementWiseOperation, operation)
     result = values.emit("elementwise", a.to_rank(len(shape)), b.to_rank(len(shape)), code, dtype=dtype, shape=shape)
     return wrap(result) if operation in _MAY_OVERFLOW else result
+
+
+def _integer_power(base: Tensor, exponent: Tensor) -> Tensor:
+    """By repeated squaring, since the layer of release 10 takes only floats."""
+    # From 64 on, only the powers of 0, 1 and -1 fit any type, and for those the lowest bit decides.
+    size = where(exponent < 0, 0 - exponent, exponent)
+    left = minimum(size, size % 2 + 62)
+    result = where((left % 2).eq(1), base, 1)
+    square = base
+    for _ in range(1, 6 if left.value is None else int(left.value.max(initial=0)).bit_length()):
+        left, square = left // 2, square * square
+        result = where((left % 2).eq(1), result * square, result)
+    return where((exponent < 0) & ~abs(base).eq(1), 0, result)
 
 
 def _simplify(operation: str, a: Tensor, b: Tensor) -> Tensor | None:
@@ -137,8 +152,8 @@ def unary(x: Tensor, operation: str) -> Tensor:
     dtype = BOOL if operation in ("ISNAN", "ISINF") else x.dtype
     if x.value is not None:
         return _fold(_UNARY.get(operation) or getattr(np, operation.lower()), x.shape, dtype, x.value)
-    if operation == "NEG" and x.known is not None:
-        return x * -1
+    if operation == "NEG" and x.dtype.is_integer():  # The layer of release 10 negates only floats.
+        return 0 - x
     result = values.emit("unary", x, getattr(trt.UnaryOperation, operation), dtype=dtype, shape=x.shape)
     return wrap(result) if operation in _MAY_OVERFLOW else result
 

@@ -12,7 +12,7 @@ from trtfarm.core.diagnostics import Code
 from trtfarm.importer.refusals import Unsupported
 from trtfarm.importer.tensor import dims, dtypes, values
 from trtfarm.importer.tensor.dims import Atom, Dim, Size
-from trtfarm.importer.tensor.dtypes import BFLOAT16, FLOAT, FLOAT16, INT32, INT64, QUANTIZED, TO_TRT, Array
+from trtfarm.importer.tensor.dtypes import BFLOAT16, FLOAT, FLOAT16, INT64, QUANTIZED, TO_TRT, Array
 from trtfarm.importer.tensor.network import Handle, current, warn
 from trtfarm.importer.tensorrt import trt
 
@@ -51,7 +51,7 @@ def _constant(array: Array, dtype: DataType) -> Handle:
     network = current()
     values.check_rank(array.ndim)
     if dtype == DataType.UINT8:  # TensorRT has no weights of this type.
-        return convert(_constant(array, INT32), INT32, dtype)
+        return convert(_constant(array, FLOAT), FLOAT, dtype)
     repeats = array.size > _REPEATED_ELEMENTS and 0 in array.strides and dtype in dtypes.COMPUTABLE
     data = values.compact(array) if repeats else array
     handle = network.add("constant", data.shape, network.weights(data, dtype)).get_output(0)
@@ -77,6 +77,9 @@ def convert(handle: Handle, source: DataType, target: DataType) -> Handle:
     if target in QUANTIZED:
         arguments = convert(handle, source, FLOAT), _constant(np.ones(()), FLOAT), TO_TRT[target]
         return network.add("quantize", *arguments).get_output(0)
+    if DataType.UINT8 in (source, target) and not {source, target} & {FLOAT, FLOAT16}:
+        # NVIDIA documents no other conversion of uint8.
+        return convert(convert(handle, source, FLOAT), FLOAT, target)
     return network.add("cast", handle, TO_TRT[target]).get_output(0)
 
 
