@@ -7,6 +7,7 @@ from enum import StrEnum
 import numpy as np
 
 from tests.conformance import cases
+from tests.datacenter import rules
 from tests.importer import harness
 from trtfarm.core.diagnostics import Code
 from trtfarm.importer.evaluator import EvaluationError, evaluate
@@ -44,6 +45,7 @@ class Judge:
     importer: str = "builtin"
     device: str = "cpu"
     build: bool = True
+    release: str = "10.8"  # Our networks must keep the rules of this release of the datacenter build.
 
     def __call__(self, name):
         case = cases.load(name)
@@ -67,6 +69,8 @@ class Judge:
             inputs = {imported.network.get_input(index).name for index in range(imported.network.num_inputs)}
             if extra := inputs - set(case.feeds):
                 return Result(Outcome.WRONG, f"the network has inputs that the model lacks: {sorted(extra)}")
+            if self.importer != "nvidia" and (broken := rules.breaches(imported.network, self.release)):
+                return Result(Outcome.UNBUILDABLE, broken[0])
             return _compare(case, self._run(imported.network, case.feeds))
         except harness.BuildError as error:
             return Result(Outcome.UNBUILDABLE, str(error))

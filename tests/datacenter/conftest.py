@@ -1,0 +1,3 @@
+from tests.farms import site
+
+__all__ = ["site"]
