@@ -45,14 +45,27 @@ def _restrict(owner, name, offered):
         setattr(owner, name, checked(member))
 
 
+def selftest_faults(release):
+    """These cases bring what ONNX's own lack: dynamic shapes, and a precision to convert to."""
+    from tests.datacenter.rules import breaches
+    from tests.importer import harness
+    from trtfarm.workers.selftest.cases import CASES
+
+    for case in CASES:
+        imported = harness.convert(case.text(), precision=case.flags.get("precision"))
+        if problems := imported.errors or breaches(imported.network, release):
+            yield f"selftest {case.name}", str(problems[0])
+
+
 def main():
     """Judge the conformance cases as a release would import them, and print the faults."""
     api, release, stride = sys.argv[1:]
     pose(json.loads(Path(api).read_text()))
     from tests.conformance import cases
-    from tests.conformance.isolation import judge_all
     from tests.conformance.judge import FAULTS, Judge
 
-    results = dict(judge_all(Judge(build=False, release=release), cases.names()[:: int(stride)], 2, 120))
+    judge = Judge(build=False, release=release)
+    results = {name: judge(name) for name in cases.names()[:: int(stride)]}
     faults = {name: result.reason for name, result in results.items() if result.outcome in FAULTS}
-    print(json.dumps({"judged": len(results), "faults": faults}))
+    passed = sum(result.outcome.startswith("passed") for result in results.values())
+    print(json.dumps({"passed": passed / len(results), "faults": faults | dict(selftest_faults(release))}))

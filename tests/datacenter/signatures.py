@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-_QUALIFIER = re.compile(r"\b(?:\w+\.)+(?=\w)")
+_QUALIFIER = re.compile(r"\b(?:\w+(?:\.|::))+(?=\w)")
 _SEQUENCES = ("list[", "List[", "Sequence[", "Iterable", "Dims", "Permutation", "tuple")
 
 

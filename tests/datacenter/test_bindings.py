@@ -9,14 +9,19 @@ import pytest
 
 from tests.datacenter import stand_ins
 from tests.datacenter.signatures import require_fit
-from tests.datacenter.stand_ins import OLDEST, RELEASES, ROOT, Device, host, python, together
+from tests.datacenter.stand_ins import NEWEST, NEWEST_10, OLDEST, RELEASES, ROOT, Device, host, python, together
 
 pytestmark = pytest.mark.long("datacenter")
 
 releases = pytest.mark.parametrize("release", RELEASES)
 
-# Names that are reached only on RTX, or after asking whether the release has them, with what they start with.
-GUARDED = ()
+# What a release lacks, and the source reaches only on RTX or after asking whether the release has it.
+RTX_ONLY = ("ComputeCapability", "EngineInvalidityDiagnostics", "EngineValidity")
+GUARDED = {
+    OLDEST: (*RTX_ONLY, "AttentionNormalizationOp", "CausalMaskKind", "IStreamWriter"),
+    NEWEST_10: (*RTX_ONLY, "CausalMaskKind"),
+    NEWEST: (*RTX_ONLY, "BuilderFlag.BF16", "BuilderFlag.FP16"),
+}
 
 
 @functools.cache
@@ -37,7 +42,7 @@ def test_every_name_in_the_source_exists(release):
     api, names = offered(release), set(names_in_source())
     assert {"DataType.INT32", "IErrorRecorder"} <= names
     lacking = {name for name in names if name.rpartition(".")[2] not in api.get(name.rpartition(".")[0], ())}
-    assert not sorted(name for name in lacking if not name.startswith(GUARDED))
+    assert not sorted(name for name in lacking if not name.startswith(GUARDED[release]))
 
 
 @releases
@@ -45,7 +50,7 @@ def test_the_importer_keeps_to_the_releases_signatures_and_rules(release, tmp_pa
     (api := tmp_path / "api.json").write_text(json.dumps(offered(release)))
     code = "from tests.datacenter import posing; posing.main()"
     found = json.loads(python({"TRTFARM_TENSORRT": "datacenter"}, code, api, release, 1 if release == OLDEST else 7))
-    assert found["judged"] > 300
+    assert found["passed"] > 0.8
     assert not found["faults"]
 
 

@@ -1,0 +1,1 @@
+"""Proving a host: small models, built and run on its own TensorRT, driver and GPUs."""
