@@ -36,7 +36,7 @@ def numpy_type(dtype: Any) -> np.dtype[Any]:
 
 def member_name(member: Any) -> str:
     """An enum member's name. From 10.8 to 10.15, the parser's `ErrorCode` has a method in that place."""
-    return str(member.name() if callable(member.name) else member.name)
+    return str(member.name() if callable(member.name) else member.name).rpartition(".")[2]
 
 
 def without_locations(message: str) -> str:

@@ -1,3 +1,4 @@
+from tests.farm.toolchains import releases
 from tests.farms import site
 
-__all__ = ["site"]
+__all__ = ["releases", "site"]

@@ -14,6 +14,11 @@ def quantize(network, dtype, scales):
     layer.axis = 1
 
 
+def blocks(network):
+    levels = network.add_constant((4, 2), np.ones((4, 2), np.int8)).get_output(0)
+    network.add_dequantize(levels, network.add_constant((2, 2), np.ones((2, 2), np.float32)).get_output(0), trt.float32)
+
+
 def power(network):
     x = network.add_input("x", trt.int32, (2,))
     network.add_elementwise(x, x, trt.ElementWiseOperation.POW)
@@ -25,6 +30,7 @@ def power(network):
         (lambda network: quantize(network, trt.float16, np.ones((), np.float32)), "the floats beside it", True),
         (lambda network: quantize(network, trt.float32, np.ones(2, np.float32)), "only weights", False),
         (lambda network: network.add_cast(network.add_input("x", trt.uint8, (2,)), trt.int32), "uint8", False),
+        (blocks, "int8 has no block scales", False),
         (power, "POW", False),
     ],
 )

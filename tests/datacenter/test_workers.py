@@ -1,5 +1,7 @@
 """Real workers on a host whose GPUs are stand-ins. Only TensorRT-RTX builds here, on the CPU."""
 
+import html
+import re
 import subprocess
 import sys
 
@@ -8,6 +10,7 @@ import pytest
 from tests.datacenter import stand_ins
 from tests.datacenter.stand_ins import BROKEN, NEWEST, OLDEST, ROOT, Device, host, python, together
 from tests.farms import small_model
+from tests.server.served import open_served
 from tests.servers import wait_for
 
 pytestmark = pytest.mark.long("datacenter")
@@ -35,6 +38,27 @@ def test_each_job_goes_to_the_gpu_of_its_architecture_and_one_that_fails_leaves(
     assert faults[0] is None
     assert "CUDA_ERROR_ECC_UNCORRECTABLE" in faults[1]
     assert "1: NVIDIA H100 (FAILED)" in site.run("workers").stdout
+
+
+def test_the_dashboard_has_a_row_for_each_gpu_of_a_worker(tmp_path):
+    whole, instance = Device("NVIDIA <A10>"), Device("NVIDIA H100 MIG 1g.10gb", "sm90", Device().uuid)
+    with open_served(tmp_path) as served:
+
+        def rows():
+            page = served.http.get("/").text
+            found = re.findall(r'<div title="((?:GPU|MIG)-[^"]+)">(.*?)</div>', page, re.DOTALL)
+            return {uuid: html.unescape(" ".join(re.sub("<[^>]*>", "", row).split())) for uuid, row in found}
+
+        start(served.site, stand_ins.tensorrt(NEWEST), host(tmp_path, whole, instance))
+        assert rows() == {whole.uuid: "0: NVIDIA <A10> 24.0 GiB", instance.uuid: "1: NVIDIA H100 MIG 1g.10gb 24.0 GiB"}
+
+        instance.status = BROKEN
+        host(tmp_path, whole, instance)
+        served.farm().submit(small_model(tmp_path / "m.onnx"), gpu_arch="sm90")
+        wait_for(lambda: "CUDA_ERROR_ECC_UNCORRECTABLE" in rows()[instance.uuid], "the fault to show")
+        assert rows()[whole.uuid] == "0: NVIDIA <A10> 24.0 GiB"
+        assert all(text in served.http.get("/").text for text in ("2 GPUs", "1 failed"))
+        assert 'trtfarm_gpus{state="failed"} 1.0' in served.http.get("/metrics").text
 
 
 def test_rtx_builds_on_a_worker_with_two_gpus(site):

@@ -136,7 +136,7 @@ def test_the_image_installs_from_what_its_build_can_see(site):
             shutil.copy(source, target)
     (step,) = (command for command in files.dockerfile("RUN") if "install.sh" in command)
     command = [word.replace("/src", str(context)).replace("/opt/trtfarm", str(prefix)) for word in step.split()[1:]]
-    subprocess.run(command, check=True)
+    subprocess.run(["sh", "-c", " ".join(command)], env=os.environ | {"EXTRA": ""}, check=True)
     shutil.rmtree(context)
 
     (program,), arguments = (json.loads(files.dockerfile(word)[0]) for word in ("ENTRYPOINT", "CMD"))
