@@ -71,8 +71,21 @@ class Verification:
     reference: Literal["onnxruntime", "stored"] | None = None
     max_abs_error: float | None = None
     max_rel_error: float | None = None
+    error: float | None = None  # The relative L2 distance, on the worst output.
     latency_ms: float | None = None
     gpu: str | None = None
+
+
+@dataclass(frozen=True)
+class Account:
+    """What the builder says that it made. `kernels_by_type` counts them by their kind, and then by their precision."""
+
+    kernels: int
+    kernels_by_type: dict[str, dict[str, int]]
+    fused_attention: int
+    unfused_attention: int
+    weight_bytes: int | None
+    activation_bytes: int | None
 
 
 @dataclass(frozen=True)
@@ -92,6 +105,7 @@ class BuildResult:
     verification: Verification = Verification()
     build_seconds: float = 0.0
     peak_memory: int = 0
+    account: Account | None = None
 
     @property
     def may_be_gpu_fault(self) -> bool:
