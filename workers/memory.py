@@ -18,7 +18,8 @@ def container_limit(root: Path = Path("/")) -> int | None:
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, path = line.split(":", 2)
             if not controllers or "memory" in controllers.split(","):
-                paths |= {own := Path(path.lstrip("/")), *own.parents}
+                own = Path(path.lstrip("/"))
+                paths |= {own, *own.parents}
     limits = []
     for group in paths:
         for file in (groups / group / "memory.max", groups / "memory" / group / "memory.limit_in_bytes"):

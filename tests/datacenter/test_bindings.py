@@ -18,7 +18,7 @@ releases = pytest.mark.parametrize("release", RELEASES)
 # What a release lacks, and the source reaches only on RTX or after asking whether the release has it.
 RTX_ONLY = ("ComputeCapability", "EngineInvalidityDiagnostics", "EngineValidity")
 GUARDED = {
-    OLDEST: (*RTX_ONLY, "AttentionNormalizationOp", "CausalMaskKind", "IStreamWriter"),
+    OLDEST: (*RTX_ONLY, "AttentionNormalizationOp", "CausalMaskKind", "IAttention", "IStreamWriter"),
     NEWEST_10: (*RTX_ONLY, "CausalMaskKind"),
     NEWEST: (*RTX_ONLY, "BuilderFlag.BF16", "BuilderFlag.FP16"),
 }
