@@ -9,8 +9,8 @@ from urllib.parse import parse_qsl, urlencode
 from celery import Celery
 
 from trtfarm.core.errors import Unavailable, mask
-from trtfarm.db import dispatch
 from trtfarm.db.database import Database
+from trtfarm.db.jobs import dispatch
 
 TASK = "trtfarm.build"
 _SOCKET_SECONDS = 2

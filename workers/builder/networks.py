@@ -12,6 +12,7 @@ import onnx
 import onnx_ir as ir
 
 from trtfarm.core.diagnostics import GAPS, Code, Diagnostic, verdict
+from trtfarm.core.engine_facts import Shape
 from trtfarm.importer import ImportResult, import_model
 from trtfarm.importer.external import TEXT_SUFFIXES
 from trtfarm.importer.loading import load_model
@@ -20,7 +21,7 @@ from trtfarm.importer.schemas import op_name
 from trtfarm.importer.tensorrt import IS_RTX, member_name, trt, without_locations
 from trtfarm.options import BuildOptions
 from trtfarm.workers.builder import compatibility, shapes, support
-from trtfarm.workers.builder.protocol import BuildRequest, Shape
+from trtfarm.workers.builder.protocol import BuildRequest
 
 Blame = Callable[[str], tuple[str, str] | None]
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from trtfarm.core.diagnostics import Code, Diagnostic, ModelError
+from trtfarm.core.engine_facts import Verification
 from trtfarm.importer.evaluator import EvaluationError, evaluate
 from trtfarm.importer.planning.error import Distance, relative_l2
 from trtfarm.importer.planning.inputs import Arrays
@@ -22,7 +23,7 @@ from trtfarm.workers.builder.cases import Cases, Unverifiable, cannot_run
 from trtfarm.workers.builder.comparison import Difference, arithmetic, compare
 from trtfarm.workers.builder.mismatch import Inquiry
 from trtfarm.workers.builder.networks import Imported, types_in
-from trtfarm.workers.builder.protocol import PORTABLE, BuildRequest, Verification
+from trtfarm.workers.builder.protocol import PORTABLE, BuildRequest
 
 _ROUNDING_MARGIN = 3  # Two sound results may lie this many times a model's own rounding error apart.
 _HOPELESS = 0.5  # To allow so large an error would be to test nothing.
