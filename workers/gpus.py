@@ -43,6 +43,7 @@ class Discovery:
     gpus: tuple[Gpu, ...] = ()
     driver: str | None = None
     reason: str | None = None
+    is_too_old: bool = False
 
 
 def discover() -> Discovery:
@@ -85,7 +86,7 @@ def usable(module: str) -> Discovery:
     """What `discover` finds, or no GPU where this TensorRT cannot work with the driver."""
     found = discover()
     mismatch = driver_mismatch(found, module)
-    return Discovery(driver=found.driver, reason=mismatch) if mismatch else found
+    return Discovery(driver=found.driver, reason=mismatch, is_too_old=True) if mismatch else found
 
 
 def visible_partitions(partitions: Sequence[str], shown: Sequence[str], visible: str | None) -> list[str]:

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from tests.datacenter.signatures import Imitation
+from trtfarm.core.engine_facts import Range, TensorSpec
 from trtfarm.importer.runtime import runner
 from trtfarm.importer.tensorrt import trt
 from trtfarm.options import BuildOptions
 from trtfarm.workers.builder import compatibility, shapes
-from trtfarm.workers.builder.protocol import Range, TensorSpec
 from trtfarm.workers.builder.support import unsupported_options
 
 

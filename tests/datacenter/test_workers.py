@@ -74,6 +74,7 @@ def test_a_driver_that_is_too_old_is_named_with_its_remedy(site):
     said = site.run("worker", env=together(stand_ins.tensorrt(NEWEST, cuda=13), old), code=2).stderr
     assert "the driver supports CUDA 12.2, and this tensorrt is for CUDA 13. Upgrade the driver to r580" in said
     assert "pip install tensorrt-cu12 'cuda-python==12.*'" in said
+    assert "error    driver    the driver supports CUDA 12.2" in site.run("doctor", env=old, code=2).stdout
     assert "pip install tensorrt-rtx-cu12" in site.run("worker", "--until-idle", env=old).stderr
     start(site, stand_ins.tensorrt(NEWEST), old)
 

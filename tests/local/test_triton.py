@@ -200,3 +200,37 @@ def test_exports_take_turns_and_clear_what_a_killed_one_left(tmp_path):
         results = list(pool.map(lambda _: write_repository(tmp_path, [model()])[0], range(4)))
     assert sum(result.changed for result in results) == 1
     assert set(tree(tmp_path)) == {"m", "m/1", "m/config.pbtxt", "m/1/model.plan", "m/1/provenance.json"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        ({"toolchain": "tensorrt-rtx-1.7.1.116"}, "cannot load a TensorRT-RTX plan"),
+        ({"provenance": {"options": {"version_compatible": True}}}, "tensorrt,version-compatible=true"),
+    ],
+)
+def test_a_plan_that_triton_will_not_load_is_written_with_a_warning(tmp_path, changes, said):
+    for is_first in (True, False):
+        (result,) = write_repository(tmp_path, [model(**changes)])
+        assert (result.changed, [said in warning for warning in result.warnings]) == (is_first, [True])
+
+
+@pytest.mark.parametrize(
+    ("groups", "unsuited"),
+    [
+        ('instance_group { profile: ["0", "1", "2"] }', [0, 2]),
+        ('instance_group { profile: "1" }', []),
+        ('instance_group [ { profile: "1" }, { count: 2 } ]', [0]),
+        ("", [0]),
+    ],
+)
+def test_a_config_is_held_against_each_profile_that_it_uses(tmp_path, groups, unsuited):
+    ranges = [asdict(Range((1, 3), (1, 3), (most, 3))) for most in (4, 8, 2)]
+    (tmp_path / "m").mkdir()
+    text = f'max_batch_size: 8 input {{ name: "x" data_type: TYPE_FP32 dims: 3 }} {groups}'
+    (tmp_path / "m/config.pbtxt").write_text(text)
+    (result,) = write_repository(tmp_path, [model(inputs=[X | {"profiles": ranges}])])
+    assert [warning.partition(",")[0] for warning in result.warnings] == [
+        f"config.pbtxt does not suit profile {index}" for index in unsuited
+    ]
+    assert (tmp_path / "m/1/model.plan").exists()

@@ -9,6 +9,7 @@ from trtfarm.api.fleet import ListWorkers
 from trtfarm.api.local import Finding, Health
 from trtfarm.core.errors import FarmError, NotFound, mask
 from trtfarm.core.settings import Settings
+from trtfarm.core.toolchains import selected_module
 from trtfarm.db import blobs, queries
 from trtfarm.service import Service
 
@@ -111,8 +112,10 @@ def _toolchain(settings: Settings) -> Iterator[Finding]:
     from trtfarm.workers.builder.support import track_record
     from trtfarm.workers.process import BuildProcess, ToolchainError
 
-    found = gpus.discover()
-    if found.gpus:
+    found = gpus.usable(selected_module(settings.tensorrt))
+    if found.is_too_old:
+        yield (_warning if settings.url else _error)("driver", str(found.reason))
+    elif found.gpus:
         listed = "; ".join(f"{gpu.index}: {gpu.name}, {gpu.arch}, {gpu.memory >> 20:,} MiB" for gpu in found.gpus)
         yield _ok("driver", f"CUDA {found.driver}. {listed}")
     else:
@@ -125,7 +128,7 @@ def _toolchain(settings: Settings) -> Iterator[Finding]:
         return
     if info.gpu_archs:
         yield _ok("tensorrt", f"{info.name} on {info.platform} builds for {', '.join(info.gpu_archs)}")
-    else:
+    elif not found.is_too_old:
         yield _error("tensorrt", f"{info.name} needs a GPU to build")
     yield _ok("tensorrt", track_record(info.name))
 

@@ -8,6 +8,8 @@ from sqlalchemy import Connection
 
 from trtfarm.api.batches import SubmittedModel
 from trtfarm.core import ids
+from trtfarm.core.errors import InputError
+from trtfarm.core.toolchains import ToolchainError, require_supported
 from trtfarm.db import events, recipes
 from trtfarm.db.jobs import submit
 from trtfarm.db.releases import line
@@ -27,6 +29,11 @@ def add(
     conn: Connection, batch_id: int, models: Sequence[SubmittedModel], actor: str, choose: Chooser | None = None
 ) -> None:
     """Add one job for each model and architecture, in the order given."""
+    for toolchain in {model.toolchain for model in models if model.toolchain}:
+        try:
+            require_supported(toolchain)
+        except ToolchainError as error:  # No worker can ever offer it, so its jobs would wait for ever.
+            raise InputError(f"--toolchain: {error}") from None
     choose = cache(choose or Fleet.load(conn).choose)
     sound = {model.name: (model, new_recipe(model)) for model in models if model.problem is None}
     added = recipes.add(conn, [recipe for _, recipe in sound.values()], actor)

@@ -2,8 +2,8 @@
 
 import functools
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_encoding, text_format
@@ -75,7 +75,8 @@ def lay_out(model: Model, folder: str, existing: str | None) -> Layout:
         if existing != _render(model, folder, named, len(used)):
             if beyond := set(used) - set(map(str, range(max(profiles, 1)))):
                 raise ExportError(f"it uses the profile {min(beyond)!r}, which the model lacks. Edit it, or delete it")
-            return _tuned(existing, config, named, archs)
+            tuned = _tuned(existing, config, named, archs)
+            return replace(tuned, warnings=(*tuned.warnings, *_unsuited_profiles(config, model)))
     # Older version folders keep loading, since an architecture keeps its file's name.
     files = {arch: named.get(arch, f"model_{arch}.plan") for arch in archs}
     if "portable" in files or (len(files) == 1 and archs[0] not in named):
@@ -99,6 +100,21 @@ def _tuned(text: str, config: Any, named: Mapping[str, str], archs: Sequence[str
             raise ExportError(f"{name!r} cannot be the name of a plan's file")
     warnings = [f"config.pbtxt names a plan for {arch}, which the model lacks" for arch in named if arch not in archs]
     return Layout(text, files, tuple(config.version_policy.specific.versions), tuple(warnings))
+
+
+def _unsuited_profiles(config: Any, model: Model) -> Iterator[str]:
+    """Triton holds the config against each profile that an instance group lists, and the first where one lists none."""
+    ranged = {tensor["name"]: tensor for tensor in model.inputs if tensor.get("profiles")}
+    listed = {int(profile) for group in config.instance_group for profile in group.profile or ["0"]}
+    for index in sorted(listed or {0}):
+        for entry in (entry for entry in config.input if entry.name in ranged):
+            tensor = ranged[entry.name]
+            if problem := _mismatch(entry, {**tensor, "profiles": [tensor["profiles"][index]]}, config.max_batch_size):
+                yield (
+                    f"config.pbtxt does not suit profile {index}, so Triton will not load the model: there, the input "
+                    f"{entry.name!r} {problem}. In instance_group, list only the profiles that it suits"
+                )
+                break
 
 
 def _render(model: Model, folder: str, files: Mapping[str, str], profiles: int) -> str:
@@ -167,7 +183,8 @@ def _mismatch(entry: Any, tensor: Tensor, max_batch_size: int) -> str | None:
     profiles = [] if tensor.get("is_shape_tensor") else tensor.get("profiles", ())
     sizes = [max_batch_size, *dims[1:]] if is_batched else dims
     if profiles and not any(_allows(profile, sizes) for profile in profiles):
-        return f"allows no more than {max(list(profile['max']) for profile in profiles)}, and {sizes} lies outside it"
+        spans = " or ".join(f"{list(profile['min'])} to {list(profile['max'])}" for profile in profiles)
+        return f"allows {spans}, and {sizes} lies outside that"
     return None
 
 

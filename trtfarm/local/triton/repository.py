@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -122,10 +122,17 @@ def _apply(step: _Step, staging: Path) -> Exported:
                 path.rename(step.folder / name)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    warnings = step.layout.warnings
+    warnings = (*_obstacles_to_loading(step.model), *step.layout.warnings)
     if step.layout.pinned_versions and step.version not in step.layout.pinned_versions:
         warnings += (f"the version_policy in {CONFIG} keeps Triton from serving version {step.version}",)
     return Exported(step.model.name, step.model.revision, step.folder.name, step.version, bool(staged), warnings)
+
+
+def _obstacles_to_loading(model: Model) -> Iterator[str]:
+    if model.toolchain.startswith("tensorrt-rtx"):
+        yield "Triton cannot load a TensorRT-RTX plan. Build with the datacenter TensorRT of Triton's own image"
+    if model.provenance.get("options", {}).get("version_compatible"):
+        yield "Triton loads a version-compatible plan only with --backend-config=tensorrt,version-compatible=true"
 
 
 def _stage_version(step: _Step, folder: Path) -> Path:
