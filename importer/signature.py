@@ -1,6 +1,7 @@
 """An operator's Python signature is its schema: this module reads it, and binds a node to it.
 
-Positional-only parameters are inputs, and keyword-only ones are attributes.
+Positional-only parameters are inputs, and keyword-only ones are attributes. `**rest: Annotated[Any, other]` adds the
+attributes of another function, to which they are passed on.
 """
 
 import inspect
@@ -159,6 +160,13 @@ def invalid_attribute(name: str, fault: str) -> Invalid:
     return Invalid(f'Its attribute "{name}" {fault}.', Code.INVALID_ATTRIBUTE)
 
 
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    own = [*inspect.signature(function, eval_str=True).parameters.values()]
+    if not own or own[-1].kind != own[-1].VAR_KEYWORD:
+        return own
+    return own[:-1] + [one for one in _parameters(get_args(own[-1].annotation)[1]) if one.kind == one.KEYWORD_ONLY]
+
+
 class Signature:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.inputs: list[Parameter] = []
@@ -166,7 +174,7 @@ class Signature:
         self.attributes: dict[str, Parameter] = {}
         self._keywords: dict[str, str] = {}
         self._outputs: str | None = None
-        for declared in inspect.signature(function, eval_str=True).parameters.values():
+        for declared in _parameters(function):
             parameter = Parameter.of(declared)
             if declared.annotation == Outputs:
                 self._outputs = declared.name

@@ -1,6 +1,7 @@
 """Convolutions and matrix products as ONNX Runtime's optimizer writes them, with what it fused into them."""
 
 from collections.abc import Callable
+from typing import Annotated, Any
 
 from trtfarm.core.diagnostics import Code
 from trtfarm.importer.ops import activations
@@ -8,9 +9,8 @@ from trtfarm.importer.ops.convolution import LIMITS, conv
 from trtfarm.importer.ops.matrices import gemm, matmul
 from trtfarm.importer.refusals import Invalid, Unsupported
 from trtfarm.importer.registry import op
-from trtfarm.importer.signature import Floats, Ints
+from trtfarm.importer.signature import Floats
 from trtfarm.importer.tensor import Tensor
-from trtfarm.importer.tensor.sliding_windows import AutoPad
 
 # Each activation, and the attributes that its parameters stand for.
 _ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], tuple[str, ...]]] = {
@@ -53,25 +53,10 @@ def fused_conv(
     *,
     activation: str | None = None,
     activation_params: Floats = (),
-    auto_pad: AutoPad = "NOTSET",
-    dilations: Ints | None = None,
-    group: int = 1,
-    kernel_shape: Ints | None = None,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
+    **window: Annotated[Any, conv],
 ) -> Tensor:
     function, names = _activation(activation)
-    y = conv(
-        x,
-        weights,
-        bias,
-        auto_pad=auto_pad,
-        dilations=dilations,
-        group=group,
-        kernel_shape=kernel_shape,
-        pads=pads,
-        strides=strides,
-    )
+    y = conv(x, weights, bias, **window)
     if len(activation_params) < len(names):
         raise Invalid(f"Its activation {activation} needs {len(names)} parameters, and has {len(activation_params)}.")
     return function(y if residual is None else y + residual, **dict(zip(names, activation_params, strict=False)))
@@ -88,14 +73,11 @@ def fused_gemm(
     activation_alpha: float | None = None,
     activation_beta: float | None = None,
     activation_gamma: float | None = None,
-    alpha: float = 1.0,
-    beta: float = 1.0,
-    transA: bool = False,
-    transB: bool = False,
+    **product: Annotated[Any, gemm],
 ) -> Tensor:
     function, names = _activation(activation)
     given = {"alpha": activation_alpha, "beta": activation_beta, "gamma": activation_gamma}
-    y = gemm(a, b, c, alpha=alpha, beta=beta, transA=transA, transB=transB)
+    y = gemm(a, b, c, **product)
     return function(y, **{name: value for name, value in given.items() if name in names and value is not None})
 
 

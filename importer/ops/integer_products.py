@@ -1,6 +1,7 @@
 """Products of quantized integers whose sums are not quantized again. TensorRT computes them in float32."""
 
 from functools import reduce
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from trtfarm.importer.signature import Ints
 from trtfarm.importer.tensor import FLOAT, INT32, Size, Tensor, ceil_div, differ, product
 from trtfarm.importer.tensor.dims import at_most
 from trtfarm.importer.tensor.quantization import centred_levels, warn_of_floats
-from trtfarm.importer.tensor.sliding_windows import AutoPad
 
 _IN_FLOATS = "It computes in float32, which rounds sums beyond 2^24."
 _IN_PARTS = "It computes in float32, in parts that are short enough for their sums to be exact."
@@ -73,32 +73,15 @@ def conv_integer(
     x_zero_point: Tensor | None = None,
     weight_zero_point: Tensor | None = None,
     /,
-    *,
-    auto_pad: AutoPad = "NOTSET",
-    dilations: Ints | None = None,
-    group: int = 1,
-    kernel_shape: Ints | None = None,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
+    **window: Annotated[Any, conv],
 ) -> Tensor:
     warn_of_floats("products with integer results")
     if weight_zero_point is not None:
         weight_zero_point = weight_zero_point.reshape([-1] + [1] * (weights.rank - 1))
     parts = [(centred_levels(x, x_zero_point), centred_levels(weights, weight_zero_point))]
     if not _is_exact(weights, weight_zero_point, tuple(range(1, weights.rank))):
-        parts = _by_channels(*parts[0], group)
-    sums = (
-        conv(
-            *part,
-            auto_pad=auto_pad,
-            dilations=dilations,
-            group=group,
-            kernel_shape=kernel_shape,
-            pads=pads,
-            strides=strides,
-        )
-        for part in parts
-    )
+        parts = _by_channels(*parts[0], window.get("group", 1))
+    sums = (conv(*part, **window) for part in parts)
     # Fast convolution algorithms leave whole numbers only nearly whole.
     return reduce(Tensor.__add__, (part.round().cast(INT32) for part in sums))
 

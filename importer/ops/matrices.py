@@ -1,5 +1,7 @@
 """Matrix products."""
 
+from typing import Annotated, Any
+
 from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.registry import op
 from trtfarm.importer.tensor import FLOAT, Tensor, affine
@@ -43,11 +45,8 @@ def gemm_with_broadcast(
     c: Tensor,
     /,
     *,
-    alpha: float = 1.0,
-    beta: float = 1.0,
     broadcast: bool = False,
-    transA: bool = False,
-    transB: bool = False,
+    **product: Annotated[Any, gemm],
 ) -> Tensor:
     """`broadcast` only permits a smaller bias. Old exporters left it out, so one is taken either way."""
-    return gemm(a, b, c, alpha=alpha, beta=beta, transA=transA, transB=transB)
+    return gemm(a, b, c, **product)

@@ -1,6 +1,6 @@
 """The plugins of mmdeploy and NVIDIA that read features at given coordinates, from TensorRT's own layers."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from trtfarm.importer.ops.warping import deform_conv, grid_sample
 from trtfarm.importer.refusals import Invalid
@@ -70,25 +70,11 @@ def plain_deform_conv(
     /,
     *,
     bias: Literal[0] = 0,
-    deform_groups: int = 1,
-    dilation: Ints = (1, 1),
-    groups: int = 1,
     im2col_step: int = 32,
-    padding: Ints = (0, 0),
-    stride: Ints = (1, 1),
+    **window: Annotated[Any, modulated_deform_conv],
 ) -> Tensor:
     """`im2col_step` says how many images to take at a time, and changes no result."""
-    return modulated_deform_conv(
-        x,
-        offset,
-        None,
-        weights,
-        deform_groups=deform_groups,
-        dilation=dilation,
-        groups=groups,
-        padding=padding,
-        stride=stride,
-    )
+    return modulated_deform_conv(x, offset, None, weights, **window)
 
 
 @op("plugin::MultiscaleDeformableAttnPlugin_TRT", until=2, precision="full")

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
+from typing import Annotated, Any
 
 from trtfarm.importer.ops.activations import leaky_relu
 from trtfarm.importer.ops.convolution import conv
@@ -85,17 +86,10 @@ def qlinear_conv(
     bias: Tensor | None = None,
     /,
     *,
-    auto_pad: AutoPad = "NOTSET",
     channels_last: bool = False,
-    dilations: Ints | None = None,
-    group: int = 1,
-    kernel_shape: Ints | None = None,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
+    **window: Annotated[Any, conv],
 ) -> Tensor:
-    convolve = partial(
-        conv, auto_pad=auto_pad, dilations=dilations, group=group, kernel_shape=kernel_shape, pads=pads, strides=strides
-    )
+    convolve = partial(conv, **window)
     if not _needs_exact_sums(x, Grid(x_scale, x_zero_point), weight_scale, y_scale):
         filters = _real(weights, weight_scale, weight_zero_point)
         shift = None if bias is None else _bias(bias, x_scale, weight_scale)

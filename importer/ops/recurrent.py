@@ -5,9 +5,9 @@ tensor is `[directions, batch, features]`.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from trtfarm.importer.ops import activations as named
 from trtfarm.importer.refusals import Invalid
@@ -46,17 +46,23 @@ class _Layer:
     recurrence: Tensor
     lengths: Tensor | None
     gates: int
-    direction: Direction
-    hidden_size: int | None
-    batch_first: bool
-    clip: float | None
+    _: KW_ONLY
+    activation_alpha: Floats = ()
+    activation_beta: Floats = ()
+    activations: Strings | None = None
+    clip: float | None = None
+    direction: Direction = "forward"
+    hidden_size: int | None = None
+    layout: bool = False  # Whether the batch comes first.
+    output_sequence: bool = False  # Before opset 7, it only said whether the first output may be left out.
+    outputs: Outputs
 
     def __post_init__(self) -> None:
         if not self.x.rank == self.weights.rank == self.recurrence.rank == 3:
             raise Invalid("Its input and its weights must each have three dimensions.")
         self.backwards = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}[self.direction]
         self.size = self.recurrence.shape[2] if self.hidden_size is None else self.hidden_size
-        self.x = self.x.swapaxes(0, 1) if self.batch_first else self.x
+        self.x = self.x.swapaxes(0, 1) if self.layout else self.x
         self.weights = self.fitted(self.weights, "weights", self.gates * self.size, self.weights.shape[2])
         self.recurrence = self.fitted(self.recurrence, "recurrence weights", self.gates * self.size, self.size)
 
@@ -80,14 +86,14 @@ class _Layer:
     def clipped(self, x: Tensor) -> Tensor:
         return x if self.clip is None else x.clip(-self.clip, self.clip)
 
-    def activations(self, defaults: Strings, given: Strings | None, alphas: Floats, betas: Floats) -> list[Activation]:
+    def functions(self, defaults: Strings) -> list[Activation]:
         """One for each role, which serves every direction."""
-        roles, names = len(defaults), given or defaults * len(self.backwards)
+        roles, names = len(defaults), self.activations or defaults * len(self.backwards)
         # RNN's own default lists two, whatever the direction.
         names = names[:1] if roles == len(self.backwards) == 1 and len(names) == 2 else names
         if len(names) != roles * len(self.backwards):
             raise invalid_attribute("activations", f"has {len(names)} names, and needs {roles * len(self.backwards)}")
-        left, chosen = {"alpha": list(alphas), "beta": list(betas)}, []
+        left, chosen = {"alpha": list(self.activation_alpha), "beta": list(self.activation_beta)}, []
         for name in names:
             if name.lower() not in _ACTIVATIONS:
                 raise invalid_attribute("activations", f'names "{name}", which is no activation of a recurrent layer')
@@ -95,9 +101,7 @@ class _Layer:
             chosen.append(partial(function, **{key: left[key].pop(0) for key in list(left)[:count] if left[key]}))
         return [partial(_by_direction, chosen[role::roles]) for role in range(roles)]
 
-    def run(
-        self, cell: Cell, bias: Tensor, initial: Sequence[Tensor | None], used: Outputs
-    ) -> tuple[Tensor | None, ...]:
+    def run(self, cell: Cell, bias: Tensor, initial: Sequence[Tensor | None]) -> tuple[Tensor | None, ...]:
         """The hidden state of every step, and then each part of the last state."""
         steps, batch, _ = self.x.shape
         projected = self.x.reshape([1, steps * batch, self.x.shape[2]]) @ self.weights.swapaxes(1, 2) + bias
@@ -113,13 +117,13 @@ class _Layer:
             if self.lengths is not None:
                 after = [where(items[1], new, old) for new, old in zip(after, state, strict=True)]
                 output = where(items[1], output, 0)
-            return Trip(after, [output] if used[0] else [])
+            return Trip(after, [output] if self.outputs[0] else [])
 
         last, stacked = control.loop(step, [self._start(x) for x in initial], steps, over=over)
         if self.lengths is not None:
             last = [where(lengths > 0, x, 0) for x in last]  # As in ONNX Runtime.
         y = self._in_step_order(stacked[0].swapaxes(0, 1)) if stacked else None
-        if self.batch_first:
+        if self.layout:
             return None if y is None else y.moveaxis(2, 0), *(x.swapaxes(0, 1) for x in last)
         return y, *last
 
@@ -127,7 +131,7 @@ class _Layer:
         batch = self.x.shape[1]
         if x is None:
             return full([len(self.backwards), batch, self.size], 0, self.x.dtype)
-        return self.fitted(x.swapaxes(0, 1) if self.batch_first else x, "initial state", batch, self.size)
+        return self.fitted(x.swapaxes(0, 1) if self.layout else x, "initial state", batch, self.size)
 
     def _in_step_order(self, x: Tensor) -> Tensor:
         """Swap the leading axes of directions and time, and turn time round where a direction runs backwards."""
@@ -150,26 +154,16 @@ def rnn(
     sequence_lens: Tensor | None = None,
     initial_h: Tensor | None = None,
     /,
-    *,
-    activation_alpha: Floats = (),
-    activation_beta: Floats = (),
-    activations: Strings = ("Tanh", "Tanh"),
-    clip: float | None = None,
-    direction: Direction = "forward",
-    hidden_size: int | None = None,
-    layout: bool = False,
-    output_sequence: bool = False,
-    outputs: Outputs,
+    **shared: Annotated[Any, _Layer],
 ) -> tuple[Tensor | None, ...]:
-    """Before opset 7, `output_sequence` only said whether the first output may be left out."""
-    layer = _Layer(x, weights, recurrence, sequence_lens, 1, direction, hidden_size, layout, clip)
-    (f,) = layer.activations(("Tanh",), activations, activation_alpha, activation_beta)
+    layer = _Layer(x, weights, recurrence, sequence_lens, 1, **shared)
+    (f,) = layer.functions(("Tanh",))
     input_bias, state_bias = layer.biases(bias)
 
     def cell(projected: Tensor, h: Tensor) -> list[Tensor]:
         return [f(layer.clipped(projected + h @ layer.recurrence.swapaxes(1, 2)))]
 
-    return layer.run(cell, input_bias + state_bias, [initial_h], outputs)
+    return layer.run(cell, input_bias + state_bias, [initial_h])
 
 
 @op("GRU", precision="reduced")
@@ -182,19 +176,11 @@ def gru(
     initial_h: Tensor | None = None,
     /,
     *,
-    activation_alpha: Floats = (),
-    activation_beta: Floats = (),
-    activations: Strings | None = None,
-    clip: float | None = None,
-    direction: Direction = "forward",
-    hidden_size: int | None = None,
-    layout: bool = False,
     linear_before_reset: bool = False,
-    output_sequence: bool = False,
-    outputs: Outputs,
+    **shared: Annotated[Any, _Layer],
 ) -> tuple[Tensor | None, ...]:
-    layer = _Layer(x, weights, recurrence, sequence_lens, 3, direction, hidden_size, layout, clip)
-    f, g = layer.activations(("Sigmoid", "Tanh"), activations, activation_alpha, activation_beta)
+    layer = _Layer(x, weights, recurrence, sequence_lens, 3, **shared)
+    f, g = layer.functions(("Sigmoid", "Tanh"))
     input_bias, state_bias = layer.biases(bias)
     widths = [2 * layer.size, layer.size]
 
@@ -210,7 +196,7 @@ def gru(
             h_new = (reset * h) @ for_new
         return [(1 - update) * g(layer.clipped(x_new + h_new)) + update * h]
 
-    return layer.run(cell, input_bias if linear_before_reset else input_bias + state_bias, [initial_h], outputs)
+    return layer.run(cell, input_bias if linear_before_reset else input_bias + state_bias, [initial_h])
 
 
 @op("LSTM", precision="reduced")
@@ -225,22 +211,14 @@ def lstm(
     peepholes: Tensor | None = None,
     /,
     *,
-    activation_alpha: Floats = (),
-    activation_beta: Floats = (),
-    activations: Strings | None = None,
-    clip: float | None = None,
-    direction: Direction = "forward",
-    hidden_size: int | None = None,
     input_forget: bool = False,
-    layout: bool = False,
-    output_sequence: bool = False,
-    outputs: Outputs,
+    **shared: Annotated[Any, _Layer],
 ) -> tuple[Tensor | None, ...]:
-    layer = _Layer(x, weights, recurrence, sequence_lens, 4, direction, hidden_size, layout, clip)
-    functions = layer.activations(("Sigmoid", "Tanh", "Tanh"), activations, activation_alpha, activation_beta)
+    layer = _Layer(x, weights, recurrence, sequence_lens, 4, **shared)
+    functions = layer.functions(("Sigmoid", "Tanh", "Tanh"))
     input_bias, state_bias = layer.biases(bias)
     cell = _lstm_cell(layer, functions, peepholes, input_forget)
-    return layer.run(cell, input_bias + state_bias, [initial_h, initial_c], outputs)
+    return layer.run(cell, input_bias + state_bias, [initial_h, initial_c])
 
 
 def _lstm_cell(layer: _Layer, functions: Sequence[Activation], peepholes: Tensor | None, input_forget: bool) -> Cell:
@@ -282,28 +260,22 @@ def dynamic_quantize_lstm(
     recurrence_zero_point: Tensor,
     /,
     *,
-    activation_alpha: Floats = (),
-    activation_beta: Floats = (),
-    activations: Strings | None = None,
-    clip: float | None = None,
-    direction: Direction = "forward",
-    hidden_size: int | None = None,
     input_forget: bool = False,
-    outputs: Outputs,
+    **shared: Annotated[Any, _Layer],
 ) -> tuple[Tensor | None, ...]:
     """Its weights lie transposed, and both products read their other operand rounded to 8 bits."""
     warn_of_floats("recurrent layers")
     weights = _dequantized(weights, weight_scale, weight_zero_point)
     recurrence = _dequantized(recurrence, recurrence_scale, recurrence_zero_point)
-    layer = _Layer(_in_8_bits(x), weights, recurrence, sequence_lens, 4, direction, hidden_size, False, clip)
-    functions = layer.activations(("Sigmoid", "Tanh", "Tanh"), activations, activation_alpha, activation_beta)
+    layer = _Layer(_in_8_bits(x), weights, recurrence, sequence_lens, 4, **shared)
+    functions = layer.functions(("Sigmoid", "Tanh", "Tanh"))
     input_bias, state_bias = layer.biases(bias)
     exact = _lstm_cell(layer, functions, peepholes, input_forget)
 
     def cell(projected: Tensor, hidden: Tensor, memory: Tensor) -> Sequence[Tensor]:
         return exact(projected, _in_8_bits(hidden, (1, 2)), memory)
 
-    return layer.run(cell, input_bias + state_bias, [initial_h, initial_c], outputs)
+    return layer.run(cell, input_bias + state_bias, [initial_h, initial_c])
 
 
 def _dequantized(weights: Tensor, scale: Tensor, zero_point: Tensor) -> Tensor:

@@ -63,12 +63,10 @@ def gc(
     """Remove old jobs, and the revisions, engines and models that nothing needs."""
     with open_farm() as farm:
         gone = farm.gc(retention=retention, dry_run=dry_run)
-    if json:
-        print_json(gone)
-        return
     counts = ((gone.jobs, "job"), (gone.revisions, "revision"), (gone.engines, "engine"), (gone.models, "model"))
     listed = ", ".join(plural(*count) for count in counts)
-    say(f"{'Would remove' if dry_run else 'Removed'} {listed} and {size(gone.bytes)} in {plural(gone.blobs, 'file')}.")
+    files = f"{size(gone.bytes)} in {plural(gone.blobs, 'file')}"
+    tell(gone, json, f"{'Would remove' if dry_run else 'Removed'} {listed} and {files}.")
 
 
 @commands.command()
@@ -89,9 +87,4 @@ def upgrade(json: Json = False) -> None:
     """Bring the database's schema up to this release's."""
     with open_farm() as farm:
         done = farm.db_upgrade()
-    if json:
-        print_json(done)
-    elif done.before == done.after:
-        say(f"The database is up to date, at schema {done.after}.")
-    else:
-        say(f"The database is now at schema {done.after}.")
+    tell(done, json, f"The database is {'up to date,' if done.before == done.after else 'now'} at schema {done.after}.")

@@ -94,11 +94,8 @@ def retry(ref: Ref, json: Json = False) -> None:
 def _show_change(verb: str, changed: "Status", json: bool) -> None:
     from trtfarm.cli import render
 
-    if json:
-        print_json(changed)
-        return
-    say(f"{verb} {plural(len(changed.jobs), 'job')}. Now: {render.counts(changed.counts)}.")
-    say(*sorted({f"Waiting: {job.waiting}." for job in changed.jobs if job.waiting}))
+    said = f"{verb} {plural(len(changed.jobs), 'job')}. Now: {render.counts(changed.counts)}."
+    tell(changed, json, said, *sorted({f"Waiting: {job.waiting}." for job in changed.jobs if job.waiting}))
 
 
 def _limit(limit: int | None, json: bool) -> int:

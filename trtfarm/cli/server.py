@@ -55,9 +55,6 @@ def list_tokens(json: Json = False) -> None:
     """List tokens, with their roles and their last use."""
     with open_farm() as farm:
         found = farm.token_list()
-    if json:
-        print_json(found)
-        return
     rows = [
         (
             one.name,
@@ -69,7 +66,7 @@ def list_tokens(json: Json = False) -> None:
         for one in found.tokens
     ]
     header = ("NAME", "ROLE", "NAMES", "MADE BY", "MADE", "LAST USED", "REVOKED")
-    say(*(table(header, rows) if rows else ["No tokens. Make one with `trtfarm token create NAME`."]))
+    tell(found, json, *(table(header, rows) if rows else ["No tokens. Make one with `trtfarm token create NAME`."]))
 
 
 @token.command()

@@ -3,26 +3,13 @@
 import time
 from collections.abc import Callable, Sequence
 
+from trtfarm.api import rollouts as api
 from trtfarm.api.base import as_flags
 from trtfarm.api.fields import checked_limit
-from trtfarm.api.rollouts import (
-    AbortRollout,
-    ContinueRollout,
-    GetRollout,
-    ListRollouts,
-    PlanRollout,
-    Promote,
-    Rebuild,
-    RebuildRequest,
-    Rollback,
-    Rollout,
-    Rollouts,
-    Switch,
-)
 from trtfarm.client.base import Connected
 from trtfarm.local import waiting
 
-OnRollout = Callable[[Rollout], object]
+OnRollout = Callable[[api.Rollout], object]
 
 
 class RolloutVerbs(Connected):
@@ -37,19 +24,19 @@ class RolloutVerbs(Connected):
         dry_run: bool = False,
         wait: bool = False,
         on_progress: OnRollout | None = None,
-    ) -> Rollout:
+    ) -> api.Rollout:
         """Start or resume the rollout to a toolchain. `names` are globs, and `max_slowdown` is a ratio, such as 1.2."""
         globs = (names,) if isinstance(names, str) else tuple(names)
         with as_flags():
-            request = RebuildRequest(
+            request = api.RebuildRequest(
                 to=to, names=globs, platform=platform, canary=canary, max_slowdown=max_slowdown, dry_run=dry_run
             )
-        rollout = self._ask(PlanRollout(body=request) if dry_run else Rebuild(body=request))
+        rollout = self._ask(api.PlanRollout(body=request) if dry_run else api.Rebuild(body=request))
         return self.wait_for_rollout(rollout.rollout, on_progress=on_progress) if wait and rollout.rollout else rollout
 
     def wait_for_rollout(
         self, ref: str, *, timeout: float | None = None, on_progress: OnRollout | None = None
-    ) -> Rollout:
+    ) -> api.Rollout:
         """Wait until nothing more will happen by itself. Raises TimeoutError."""
         started = time.monotonic()
         while True:
@@ -63,24 +50,24 @@ class RolloutVerbs(Connected):
                 raise TimeoutError(f"{ref} is still building after {timeout:g} s")
             time.sleep(0.2 + 4 * (time.monotonic() - asked))  # A large rollout is asked about less often.
 
-    def rollouts(self, *, limit: int = 100, cursor: str | None = None) -> Rollouts:
+    def rollouts(self, *, limit: int = 100, cursor: str | None = None) -> api.Rollouts:
         """Newest first."""
-        return self._ask(ListRollouts(limit=checked_limit(limit), cursor=cursor))
+        return self._ask(api.ListRollouts(limit=checked_limit(limit), cursor=cursor))
 
-    def rollout(self, ref: str, *, limit: int | None = None) -> Rollout:
+    def rollout(self, ref: str, *, limit: int | None = None) -> api.Rollout:
         """Its verdicts, the worst first. `limit` bounds the names that are listed."""
-        return self._ask(GetRollout(rollout=ref, limit=limit))
+        return self._ask(api.GetRollout(rollout=ref, limit=limit))
 
-    def continue_rollout(self, ref: str) -> Rollout:
+    def continue_rollout(self, ref: str) -> api.Rollout:
         """Go on past a canary's regression, and try again whatever was lost or cancelled."""
-        return self._ask(ContinueRollout(rollout=ref))
+        return self._ask(api.ContinueRollout(rollout=ref))
 
-    def abort_rollout(self, ref: str) -> Rollout:
-        return self._ask(AbortRollout(rollout=ref))
+    def abort_rollout(self, ref: str) -> api.Rollout:
+        return self._ask(api.AbortRollout(rollout=ref))
 
-    def promote(self, ref: str, *, force: bool = False) -> Switch:
+    def promote(self, ref: str, *, force: bool = False) -> api.Switch:
         """Make its toolchain the platform's current one. Raises Blocked while a name is pending or has regressed."""
-        return self._ask(Promote(rollout=ref, force=force))
+        return self._ask(api.Promote(rollout=ref, force=force))
 
-    def rollback(self, ref: str) -> Switch:
-        return self._ask(Rollback(rollout=ref))
+    def rollback(self, ref: str) -> api.Switch:
+        return self._ask(api.Rollback(rollout=ref))

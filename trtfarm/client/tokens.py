@@ -2,16 +2,7 @@
 
 from collections.abc import Sequence
 
-from trtfarm.api.tokens import (
-    CreateToken,
-    ListTokens,
-    NewToken,
-    RevokeToken,
-    Token,
-    TokenRequest,
-    Tokens,
-    check_token_name,
-)
+from trtfarm.api import tokens as api
 from trtfarm.client.base import Connected
 from trtfarm.core.errors import InputError
 from trtfarm.core.names import check_glob
@@ -21,17 +12,17 @@ from trtfarm.core.roles import Role
 class TokenVerbs(Connected):
     """Through a server, each needs the role admin."""
 
-    def token_create(self, name: str, *, role: str = Role.SUBMIT, names: str | Sequence[str] = ()) -> NewToken:
+    def token_create(self, name: str, *, role: str = Role.SUBMIT, names: str | Sequence[str] = ()) -> api.NewToken:
         """Make a token, for the names that match these globs or else for all. Only this result ever shows it."""
         if role.strip().lower() not in list(Role):
             raise InputError(f"--role: {role!r} is not one of {', '.join(Role)}")
         globs = tuple(map(check_glob, [names] if isinstance(names, str) else names))
-        request = TokenRequest(name=check_token_name(name), role=Role(role.strip().lower()), names=globs)
-        return self._ask(CreateToken(body=request))
+        request = api.TokenRequest(name=api.check_token_name(name), role=Role(role.strip().lower()), names=globs)
+        return self._ask(api.CreateToken(body=request))
 
-    def token_list(self) -> Tokens:
-        return Tokens(tokens=[token.with_full_role() for token in self._ask(ListTokens()).tokens])
+    def token_list(self) -> api.Tokens:
+        return api.Tokens(tokens=[token.with_full_role() for token in self._ask(api.ListTokens()).tokens])
 
-    def token_revoke(self, name: str) -> Token:
+    def token_revoke(self, name: str) -> api.Token:
         """Close the server to a token, and to each browser that signed in with it, at once."""
-        return self._ask(RevokeToken(name=check_token_name(name))).with_full_role()
+        return self._ask(api.RevokeToken(name=api.check_token_name(name))).with_full_role()

@@ -4,23 +4,7 @@ from collections.abc import Callable
 
 from sqlalchemy import ColumnElement, Connection, func, or_, select, true
 
-from trtfarm.api.jobs import (
-    Attempts,
-    CancelBatch,
-    CancelJob,
-    Changed,
-    GetJob,
-    GetLog,
-    GetReport,
-    Job,
-    ListAttempts,
-    ListJobs,
-    LogPage,
-    Report,
-    RetryBatch,
-    RetryJob,
-    Status,
-)
+from trtfarm.api import jobs as api
 from trtfarm.core import ids
 from trtfarm.core.errors import Conflict, NotFound
 from trtfarm.core.states import IN_FLIGHT, State
@@ -36,7 +20,7 @@ _LOG_ROWS = 200
 
 
 @answers
-def status(farm: Service, asked: ListJobs) -> Status:
+def status(farm: Service, asked: api.ListJobs) -> api.Status:
     filters: list[ColumnElement[bool]] = []
     if asked.state:
         filters.append(jobs.c.state.in_(asked.state))
@@ -52,23 +36,23 @@ def status(farm: Service, asked: ListJobs) -> Status:
         counts = {State(state): count for state, count in queries.state_counts(conn, scope).items()}
         rows = queries.job_rows(conn, scope, *filters, limit=asked.limit + 1) if asked.limit else []
         page = views.Views(conn).jobs(rows[: asked.limit])
-    return Status(batch=batch, counts=counts, jobs=page, next_cursor=page[-1].id if len(rows) > len(page) else None)
+    return api.Status(batch=batch, counts=counts, jobs=page, next_cursor=page[-1].id if len(rows) > len(page) else None)
 
 
 @answers
-def one(farm: Service, asked: GetJob) -> Job:
+def one(farm: Service, asked: api.GetJob) -> api.Job:
     with farm.database.read() as conn:
         return views.Views(conn).jobs([job_row(conn, asked.job)])[0]
 
 
 @answers
-def attempts(farm: Service, asked: ListAttempts) -> Attempts:
+def attempts(farm: Service, asked: api.ListAttempts) -> api.Attempts:
     with farm.database.read() as conn:
-        return Attempts(attempts=views.attempts(queries.attempt_rows(conn, job_row(conn, asked.job).id)))
+        return api.Attempts(attempts=views.attempts(queries.attempt_rows(conn, job_row(conn, asked.job).id)))
 
 
 @answers
-def log(farm: Service, asked: GetLog) -> LogPage:
+def log(farm: Service, asked: api.GetLog) -> api.LogPage:
     with farm.database.read() as conn:
         row = job_row(conn, asked.job)
         source, preface = row.id, ""
@@ -81,11 +65,11 @@ def log(farm: Service, asked: GetLog) -> LogPage:
     more = len(parts) == _LOG_ROWS
     text = ("" if asked.cursor else preface) + "".join(part.text for part in parts)
     done = not more and row.state not in IN_FLIGHT
-    return LogPage(text=text, cursor=parts[-1].id if parts else asked.cursor, more=more, done=done)
+    return api.LogPage(text=text, cursor=parts[-1].id if parts else asked.cursor, more=more, done=done)
 
 
 @answers
-def report(farm: Service, asked: GetReport) -> Report:
+def report(farm: Service, asked: api.GetReport) -> api.Report:
     failed = jobs.c.state.in_((State.UNSUPPORTED, State.FAILED))
     warned = select(engines.c.id).where(engines.c.id == jobs.c.engine_id)
     warned = warned.where(func.json_array_length(engines.c.warnings) > 0)
@@ -100,21 +84,21 @@ def report(farm: Service, asked: GetReport) -> Report:
             which = [scope]
         operators = views.blockers(queries.blocking_operators(conn, *which))
         shown = views.Views(conn).jobs(queries.job_rows(conn, *which, limit=asked.limit))
-    return Report(batch=batch, operators=operators, jobs=sorted(shown, key=lambda job: job.name))
+    return api.Report(batch=batch, operators=operators, jobs=sorted(shown, key=lambda job: job.name))
 
 
 @answers
-def cancel_job(farm: Service, asked: CancelJob) -> Changed:
+def cancel_job(farm: Service, asked: api.CancelJob) -> api.Changed:
     return _change(farm, asked.job, cancel_retry.cancel)
 
 
 @answers
-def cancel_batch(farm: Service, asked: CancelBatch) -> Changed:
+def cancel_batch(farm: Service, asked: api.CancelBatch) -> api.Changed:
     return _change(farm, asked.batch, cancel_retry.cancel)
 
 
 @answers
-def retry_job(farm: Service, asked: RetryJob) -> Changed:
+def retry_job(farm: Service, asked: api.RetryJob) -> api.Changed:
     with farm.database.read() as conn:
         if job_row(conn, asked.job).recipe_id is None:
             raise Conflict(f"the files of {asked.job} could not be stored. Mend them, and submit the model again")
@@ -122,18 +106,18 @@ def retry_job(farm: Service, asked: RetryJob) -> Changed:
 
 
 @answers
-def retry_batch(farm: Service, asked: RetryBatch) -> Changed:
+def retry_batch(farm: Service, asked: api.RetryBatch) -> api.Changed:
     return _change(farm, asked.batch, cancel_retry.retry)
 
 
-def _change(farm: Service, ref: str, change: Callable[..., list[int]]) -> Changed:
+def _change(farm: Service, ref: str, change: Callable[..., list[int]]) -> api.Changed:
     with farm.database.write() as conn:
         scope = _scope(conn, ref)[1]
         if farm.caller.names:
             farm.caller.require_names(conn.scalars(select(jobs.c.name).where(scope)).all())
         changed = change(conn, farm.caller.name, scope)
     farm.announce()
-    return Changed(jobs=[ids.show("job", job_id) for job_id in sorted(changed)])
+    return api.Changed(jobs=[ids.show("job", job_id) for job_id in sorted(changed)])
 
 
 def _scope(conn: Connection, ref: str | None) -> tuple[str | None, ColumnElement[bool]]:

@@ -2,17 +2,7 @@
 
 from sqlalchemy import Connection
 
-from trtfarm.api.names import (
-    GetHistory,
-    History,
-    ListProtections,
-    Protect,
-    Protection,
-    Protections,
-    Release,
-    Retire,
-    Revision,
-)
+from trtfarm.api import names as api
 from trtfarm.core import ids
 from trtfarm.db import recipes
 from trtfarm.db.releases import by_hand, ledger, protection, serving
@@ -22,13 +12,13 @@ from trtfarm.service.base import Service, answers
 
 
 @answers
-def history(farm: Service, asked: GetHistory) -> History:
+def history(farm: Service, asked: api.GetHistory) -> api.History:
     with farm.database.snapshot() as conn:
         return _history(conn, asked.name)
 
 
 @answers
-def release(farm: Service, asked: Release) -> History:
+def release(farm: Service, asked: api.Release) -> api.History:
     farm.caller.require_names([asked.name])
     with farm.database.write() as conn:
         done = by_hand.release(conn, actor=farm.caller.name, **dict(asked))
@@ -39,7 +29,7 @@ def release(farm: Service, asked: Release) -> History:
 
 
 @answers
-def retire(farm: Service, asked: Retire) -> History:
+def retire(farm: Service, asked: api.Retire) -> api.History:
     farm.caller.require_names([asked.name])
     with farm.database.write() as conn:
         by_hand.retire(conn, asked.name, farm.caller.name, undo=asked.undo, reason=asked.reason)
@@ -49,30 +39,30 @@ def retire(farm: Service, asked: Retire) -> History:
 
 
 @answers
-def protections(farm: Service, asked: ListProtections) -> Protections:
+def protections(farm: Service, asked: api.ListProtections) -> api.Protections:
     with farm.database.read() as conn:
-        return Protections(protected=[Protection(**row._asdict()) for row in protection.every(conn)])
+        return api.Protections(protected=[api.Protection(**row._asdict()) for row in protection.every(conn)])
 
 
 @answers
-def protect(farm: Service, asked: Protect) -> Protections:
+def protect(farm: Service, asked: api.Protect) -> api.Protections:
     farm.caller.require_glob(asked.pattern)
     with farm.database.write() as conn:
         (protection.unprotect if asked.undo else protection.protect)(conn, asked.pattern, farm.caller.name)
-    return farm.ask(ListProtections())
+    return farm.ask(api.ListProtections())
 
 
-def _history(conn: Connection, name: str) -> History:
+def _history(conn: Connection, name: str) -> api.History:
     revisions, held = recipes.revisions(conn, name).values(), ledger.held(conn, name)
     released, bound = ledger.released(conn, [name]).get(name), ledger.bindings(conn, (row.id for row in revisions))
     current = ledger.on_current(serving.served(conn, [name]).get(name, {}), ledger.current_toolchains(conn))
     served = {row.repair_id or row.recipe_id for row in current.values()} or {released.id if released else None}
-    return History(
+    return api.History(
         name=name,
         served_revision=released.revision if released else None,
         retired=name in ledger.retired(conn),
         revisions=[
-            Revision(
+            api.Revision(
                 **row._asdict(),
                 served=row.id in served,
                 held=row.id in held,

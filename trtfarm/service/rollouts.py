@@ -2,22 +2,8 @@
 
 from sqlalchemy import Connection, select
 
+from trtfarm.api import rollouts as api
 from trtfarm.api.jobs import Status
-from trtfarm.api.rollouts import (
-    AbortRollout,
-    ContinueRollout,
-    GetRollout,
-    ListRollouts,
-    PlanRollout,
-    Promote,
-    Rebuild,
-    RebuildRequest,
-    Repair,
-    Rollback,
-    Rollout,
-    Rollouts,
-    Switch,
-)
 from trtfarm.core import ids
 from trtfarm.core.errors import InputError
 from trtfarm.core.names import normal
@@ -30,16 +16,16 @@ from trtfarm.service.base import Service, answers
 
 
 @answers
-def rebuild(farm: Service, asked: Rebuild) -> Rollout:
+def rebuild(farm: Service, asked: api.Rebuild) -> api.Rollout:
     if asked.body.dry_run:
-        return farm.ask(PlanRollout(body=asked.body))
+        return farm.ask(api.PlanRollout(body=asked.body))
     with farm.database.write() as conn:
         rollout_id = _start(conn, asked.body, _operator(farm), dry_run=False)
     return _after_change(farm, ids.show("rollout", rollout_id))
 
 
 @answers
-def plan(farm: Service, asked: PlanRollout) -> Rollout:
+def plan(farm: Service, asked: api.PlanRollout) -> api.Rollout:
     """It is the real thing, undone, so the two cannot disagree."""
     with farm.database.write() as conn:
         rollout_id = _start(conn, asked.body, farm.caller.name, dry_run=True)
@@ -49,22 +35,22 @@ def plan(farm: Service, asked: PlanRollout) -> Rollout:
 
 
 @answers
-def page(farm: Service, asked: ListRollouts) -> Rollouts:
+def page(farm: Service, asked: api.ListRollouts) -> api.Rollouts:
     older, limit = [rollouts.c.id < ids.parse("rollout", asked.cursor)] if asked.cursor else [], asked.limit
     with farm.database.read() as conn:
         rows = conn.execute(select(rollouts).where(*older).order_by(rollouts.c.id.desc()).limit(limit + 1)).all()
         page = [rollout_views.summary(conn, row) for row in rows[:limit]]
-    return Rollouts(rollouts=page, next_cursor=page[-1].rollout if len(rows) > limit else None)
+    return api.Rollouts(rollouts=page, next_cursor=page[-1].rollout if len(rows) > limit else None)
 
 
 @answers
-def one(farm: Service, asked: GetRollout) -> Rollout:
+def one(farm: Service, asked: api.GetRollout) -> api.Rollout:
     with farm.database.snapshot() as conn:
         return rollout_views.whole(conn, steps.load(conn, ids.parse("rollout", asked.rollout)), asked.limit)
 
 
 @answers
-def repair(farm: Service, asked: Repair) -> Status:
+def repair(farm: Service, asked: api.Repair) -> Status:
     """Gives the jobs that build these models, as stand-ins on the rollout's toolchain."""
     farm.caller.require_names(model.name for model in asked.body.models)
     for model in asked.body.models:
@@ -84,36 +70,36 @@ def repair(farm: Service, asked: Repair) -> Status:
 
 
 @answers
-def resume(farm: Service, asked: ContinueRollout) -> Rollout:
+def resume(farm: Service, asked: api.ContinueRollout) -> api.Rollout:
     with farm.database.write() as conn:
         steps.resume(conn, ids.parse("rollout", asked.rollout), _operator(farm))
     return _after_change(farm, asked.rollout)
 
 
 @answers
-def abort(farm: Service, asked: AbortRollout) -> Rollout:
+def abort(farm: Service, asked: api.AbortRollout) -> api.Rollout:
     with farm.database.write() as conn:
         steps.abort(conn, ids.parse("rollout", asked.rollout), _operator(farm))
     return _after_change(farm, asked.rollout)
 
 
 @answers
-def promote(farm: Service, asked: Promote) -> Switch:
+def promote(farm: Service, asked: api.Promote) -> api.Switch:
     actor = _operator(farm)
     farm.announce()  # By itself, so that what it queues outlasts a refusal.
     with farm.database.write() as conn:
         without_engine = switch.promote(conn, ids.parse("rollout", asked.rollout), actor, force=asked.force)
-    return Switch(**dict(_after_change(farm, asked.rollout)), without_engine=without_engine, newer=[])
+    return api.Switch(**dict(_after_change(farm, asked.rollout)), without_engine=without_engine, newer=[])
 
 
 @answers
-def rollback(farm: Service, asked: Rollback) -> Switch:
+def rollback(farm: Service, asked: api.Rollback) -> api.Switch:
     with farm.database.write() as conn:
         without_engine, newer = switch.rollback(conn, ids.parse("rollout", asked.rollout), _operator(farm))
-    return Switch(**dict(_after_change(farm, asked.rollout)), without_engine=without_engine, newer=newer)
+    return api.Switch(**dict(_after_change(farm, asked.rollout)), without_engine=without_engine, newer=newer)
 
 
-def _start(conn: Connection, request: RebuildRequest, actor: str, *, dry_run: bool) -> int:
+def _start(conn: Connection, request: api.RebuildRequest, actor: str, *, dry_run: bool) -> int:
     return steps.start(
         conn,
         request.to,
@@ -126,9 +112,9 @@ def _start(conn: Connection, request: RebuildRequest, actor: str, *, dry_run: bo
     )
 
 
-def _after_change(farm: Service, rollout: str) -> Rollout:
+def _after_change(farm: Service, rollout: str) -> api.Rollout:
     farm.announce()
-    return farm.ask(GetRollout(rollout=rollout))
+    return farm.ask(api.GetRollout(rollout=rollout))
 
 
 def _operator(farm: Service) -> str:
