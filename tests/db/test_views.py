@@ -48,7 +48,9 @@ def test_an_operators_hint_is_that_of_its_commonest_cause(ledger, farm):
     ledger.worker()
     for name, code in (("a", "invalid-node"), ("b", "not-constant"), ("c", "not-constant")):
         problems = [Diagnostic(code, "m", f"mend {code}", "Unsqueeze", "n")]
-        ledger.do(leases.fail, ledger.claim(ledger.submit(name)), Failure.MODEL, "no", problems, state=State.UNSUPPORTED)
+        ledger.do(
+            leases.fail, ledger.claim(ledger.submit(name)), Failure.MODEL, "no", problems, state=State.UNSUPPORTED
+        )
     farm.cancel(f"job-{ledger.submit('b', 'mended')}")
     (blocker,) = farm.report().operators
     assert (blocker.models, blocker.hint) == (3, "mend not-constant")

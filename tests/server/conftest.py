@@ -6,7 +6,7 @@ from tests.server.browsing import chromium, expect, page, visit
 from tests.server.served import mixed_models, open_served
 from tests.servers import database_url, own_postgres, postgres, redis
 
-__all__ = ["chromium", "expect", "page", "visit", "database_url", "fleet", "own_postgres", "postgres", "redis", "site"]
+__all__ = ["chromium", "database_url", "expect", "fleet", "own_postgres", "page", "postgres", "redis", "site", "visit"]
 
 
 @pytest.fixture

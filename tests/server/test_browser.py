@@ -1,11 +1,8 @@
 """The dashboard in Chromium, with a real worker behind it."""
 
-import shutil
-
 import pytest
 
 from tests.farms import small_model
-from tests.needs import missing
 from tests.server.browsing import sign_in
 from tests.server.served import MARKUP, OLDER, age, mixed_models
 from trtfarm.core import digests

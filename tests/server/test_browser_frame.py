@@ -30,7 +30,8 @@ CONTRASTS = """tones => {
     return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
   };
   return Object.fromEntries(tones.map((className) => {
-    const style = getComputedStyle(document.body.appendChild(Object.assign(document.createElement("i"), { className })));
+    const made = Object.assign(document.createElement("i"), { className });
+    const style = getComputedStyle(document.body.appendChild(made));
     const ratio = light(style.color) / light(getComputedStyle(document.body).backgroundColor, style.backgroundColor);
     return [className, Math.max(ratio, 1 / ratio)];
   }));
@@ -90,7 +91,9 @@ def test_below_a_path_behind_nginx(visit, expect, tmp_path, kept):
 def test_the_references_curl_lines_work(served, page, tmp_path):
     if not (shutil.which("curl") and shutil.which("b3sum")):
         missing("curl and b3sum", "apt-get install curl b3sum")
-    write_model(tmp_path / "model.onnx", "g (float[N, 3, 224, 224] input) => (float[N, 3, 224, 224] y) { y = Relu(input) }")
+    write_model(
+        tmp_path / "model.onnx", "g (float[N, 3, 224, 224] input) => (float[N, 3, 224, 224] y) { y = Relu(input) }"
+    )
     env = {"PATH": os.environ["PATH"], "TRTFARM_URL": served.url, "TRTFARM_TOKEN": served.tokens["admin"]}
 
     def run(command):
@@ -106,7 +109,9 @@ def test_the_references_curl_lines_work(served, page, tmp_path):
         assert done.returncode == 0 or re.search("error: 40[049]", done.stderr), (command, done.stdout)
     assert (tmp_path / "model.plan").exists()
     text = page.locator("main").inner_text()
-    assert all(words in text for words in ("options.precision", "options.min_shapes", "relative path", "allows 20% more"))
+    assert all(
+        words in text for words in ("options.precision", "options.min_shapes", "relative path", "allows 20% more")
+    )
 
 
 def test_a_second_sign_in_ends_the_first_session(served, page):

@@ -38,7 +38,9 @@ def test_a_job_says_that_redis_is_down(visit, expect, tmp_path, redis):
         served.site.worker()
         redis.kill()
         served.site.farm.submit(small_model(tmp_path / "m.onnx"))
-        expect(page.locator(".notice")).to_contain_text(f"1 queued job: its workers cannot use the broker at {redis.url}")
+        expect(page.locator(".notice")).to_contain_text(
+            f"1 queued job: its workers cannot use the broker at {redis.url}"
+        )
         expect(page.locator("#worker-1")).to_contain_text("no broker")
         assert "cannot use the broker" in served.site.job("job-1").waiting
         redis.start()
@@ -48,7 +50,9 @@ def test_a_job_says_that_redis_is_down(visit, expect, tmp_path, redis):
 
 def test_the_fleet_names_the_targets_that_jobs_need(ledger, page, expect):
     ledger.worker()
-    ledger.batch(ledger.model("a", gpu_archs=["sm120"]), ledger.model("b", gpu_archs=["sm120"], options={"tf32": False}))
+    ledger.batch(
+        ledger.model("a", gpu_archs=["sm120"]), ledger.model("b", gpu_archs=["sm120"], options={"tf32": False})
+    )
     ledger.submit("c", options={"plugins": ["libwarp.so"]})
     ledger.submit("fine")
     expect(page.locator(".notice")).to_have_text(

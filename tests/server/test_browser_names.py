@@ -89,7 +89,9 @@ def test_each_regressed_name_has_its_own_reason_and_stays_listed(served, ledger,
         problem = Diagnostic("builder-error", message, "Try again.", "Conv", f"node_of_{name}")
         ledger.do(leases.fail, ledger.claim(jobs[name]), Failure.MODEL, message, [problem])
     page.goto(f"/rollouts/{ref}")
-    expect(page.locator(".reason")).to_have_text([re.compile(r"a, c\s.*No tactic", re.S), re.compile(r"b\s.*Too large", re.S)])
+    expect(page.locator(".reason")).to_have_text(
+        [re.compile(r"a, c\s.*No tactic", re.S), re.compile(r"b\s.*Too large", re.S)]
+    )
     expect(page.locator(".reason").first).not_to_contain_text("node_of_")
 
     page.get_by_role("button", name="Promote anyway").click()
