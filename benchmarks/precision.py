@@ -31,7 +31,7 @@ from trtfarm.importer.planning.error import relative_l2
 from trtfarm.importer.planning.plan import Plan
 from trtfarm.importer.tensorrt import trt
 
-TITLES = {"minilm": "MiniLM", "resnet50": "ResNet-50", "distilbert": "DistilBERT", "vit": "ViT"}
+TITLES = {"resnet50": "ResNet-50", "minilm": "MiniLM", "distilbert": "DistilBERT", "vit": "ViT"}
 TOOLS = {"onnxruntime": "ONNX Runtime", "symmetric": "ONNX Runtime, symmetric", "modelopt": "ModelOpt"}
 PACKAGES = ("nvidia-modelopt[onnx]==0.49.0", "scikit-image", "tokenizers<1")
 HERE = Path(__file__).parent

@@ -44,6 +44,11 @@ def onnxruntime(model, samples, output, **settings):
 
 def symmetric(model, samples, output):
     """ONNX Runtime's quantizer, set as TensorRT needs it."""
+    import onnx
+
+    if min(each.version for each in (loaded := onnx.load(model)).opset_import if not each.domain) < 13:
+        onnx.save(onnx.version_converter.convert_version(loaded, 13), model)  # The first with a scale for each channel.
+    del loaded
     products = ["Conv", "MatMul", "Gemm"]
     extra = {"ActivationSymmetric": True, "QuantizeBias": False, "OpTypesToExcludeOutputQuantization": products}
     return onnxruntime(model, samples, output, op_types_to_quantize=products, per_channel=True, extra_options=extra)

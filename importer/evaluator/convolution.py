@@ -12,6 +12,8 @@ from trtfarm.importer.evaluator.arrays import Array, along, limits, read_weights
 from trtfarm.importer.evaluator.kernels import Layer, kernel
 from trtfarm.importer.evaluator.movement import pad
 
+_PRODUCT_DEPTH = 32  # A shallower product spends its time on adding up results.
+
 
 @dataclass(frozen=True)
 class _Window:
@@ -80,11 +82,14 @@ def convolution(layer: Layer, x: Array, weights: Array | None = None, bias: Arra
     groups, maps = layer.num_groups, layer.num_output_maps
     batch, depth, places = len(x), x.shape[1] // groups, math.prod(counts)
     filters = _parameter(layer.kernel, weights).reshape(groups, maps // groups, depth, math.prod(window.size))
-    # One product for each place in the window needs far less memory than unfolding the input.
+    # A product for every few places in the window needs far less memory than unfolding all of the input.
+    taps, step = list(window.taps(counts)), 1 if maps == groups else max(1, _PRODUCT_DEPTH // max(depth, 1))
     result = np.zeros((batch, groups, maps // groups, places), np.float32)
-    multiply = np.multiply if depth == 1 else np.matmul
-    for tap, matrix in zip(window.taps(counts), np.ascontiguousarray(np.moveaxis(filters, -1, 0)), strict=True):
-        result += multiply(matrix, np.ascontiguousarray(x[tap]).reshape(batch, groups, depth, places))
+    for start in range(0, len(taps), step):
+        matrix = np.ascontiguousarray(filters[..., start : start + step]).reshape(groups, maps // groups, -1)
+        columns = np.stack([x[tap] for tap in taps[start : start + step]], 2)
+        multiply = np.multiply if matrix.shape[-1] == 1 else np.matmul
+        result += multiply(matrix, columns.reshape(batch, groups, matrix.shape[-1], places))
     return _add_bias(layer, result.reshape(batch, maps, *counts), bias)
 
 

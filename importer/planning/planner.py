@@ -182,7 +182,7 @@ class Planner:
 
     def _mend(self, judge: Judge, budget: float | None) -> Plan:
         """With no budget, so that `--verify` passes with room to spare."""
-        probe = list(self._samples.calibration(_PROBE_BATCHES)) if self._samples else judge.batches
+        probe = list(self._samples.calibration(_PROBE_BATCHES)) if self._samples else None
         if budget:
             return sixteen_bits.mend(judge, probe, relative_l2, budget, self._progress)
         tolerance = TOLERANCES["bf16" if self._source.precision == "bf16" else "fp16"]

@@ -26,8 +26,15 @@ _MASK = 1e30  # A larger magnitude stands for infinity.
 Group = tuple[str, ...]
 
 
-def mend(judge: Judge, probe: Sequence[Arrays], metric: Metric, budget: float, progress: Callable[[str], None]) -> Plan:
-    """A plan that keeps in fp32 what it must, for the judge's samples to meet the budget. `probe` ranks the nodes."""
+def mend(judge: Judge, probe: Sequence[Arrays] | None, metric: Metric, budget: float, progress: Callable[[str], None]) -> Plan:
+    """A plan that keeps in fp32 what it must, for the judge's samples to meet the budget. 
+
+    The nodes are ranked on `probe`, or else on the worst of the judge's batches.
+    """
+
+    def worst(spared: Mapping[str, str]) -> list[Arrays]:
+        runs = zip(judge.batches, judge.outputs(Plan(fp32=spared)), judge.expected, strict=True)
+        return [max(runs, key=lambda run: metric(*([part] for part in run)))[0]]
 
     def measure(spared: Mapping[str, str]) -> float:
         return metric(judge.batches, judge.outputs(Plan(fp32=spared)), judge.expected)
@@ -35,12 +42,13 @@ def mend(judge: Judge, probe: Sequence[Arrays], metric: Metric, budget: float, p
     if measure({}) <= budget:
         return Plan()
     progress("calibrating: finding overflows")
-    spared = _overflows(judge, probe)
+    spared = _overflows(judge, probe or judge.batches)
     if measure(spared) <= budget:
         return Plan(fp32=spared)
     sizes = Trial(judge.source, Plan(), judge.like).result._reducible
     for _ in range(_ROUNDS):
-        errors = _errors(judge, probe, metric, spared, [path for path in sizes if path not in spared], budget, progress)
+        paths = [path for path in sizes if path not in spared]
+        errors = _errors(judge, probe or worst(spared), metric, spared, paths, budget, progress)
         # What lies behind a node that gives infinities cannot be judged until that one is spared.
         if not (broken := [path for group, error in errors.items() if math.isinf(error) for path in group]):
             break
