@@ -46,7 +46,8 @@ def symmetric(model, samples, output):
     """ONNX Runtime's quantizer, set as TensorRT needs it."""
     import onnx
 
-    if min(each.version for each in (loaded := onnx.load(model)).opset_import if not each.domain) < 13:
+    loaded = onnx.load(model)
+    if min(each.version for each in loaded.opset_import if not each.domain) < 13:
         onnx.save(onnx.version_converter.convert_version(loaded, 13), model)  # The first with a scale for each channel.
     del loaded
     products = ["Conv", "MatMul", "Gemm"]
