@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Table, and_, delete, exists, or_, select, update
 
 from trtfarm.db import blobs as blob_store
-from trtfarm.db import events, queries, schema
+from trtfarm.db import events, plans, queries, schema
 from trtfarm.db import recipes as recipe_store
 from trtfarm.db.database import Database
 from trtfarm.db.releases import ledger
@@ -69,6 +69,7 @@ def _sweep(transaction: Transaction, retention: float) -> dict[str, int]:
     _remove(transaction, workers, workers.c.expires_at < settled)
     with transaction() as conn:
         conn.execute(delete(timing_caches).where(timing_caches.c.created_at < settled))
+        plans.remove_unused(conn)
         stale = events.prunable(conn, old)
     for piece in pieces(stale):
         with transaction() as conn:

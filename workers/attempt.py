@@ -16,10 +16,11 @@ from trtfarm.core.errors import Damaged, FarmError, InputError, NotFound, Storag
 from trtfarm.core.settings import Settings
 from trtfarm.core.states import Failure, State
 from trtfarm.core.toolchains import ToolchainError
-from trtfarm.db import blobs, fleet, recipes
+from trtfarm.db import blobs, fleet, plans, recipes
 from trtfarm.db.database import Database
 from trtfarm.db.jobs import leases
 from trtfarm.db.targets import Fleet
+from trtfarm.importer.planning import PLANNER_VERSION
 from trtfarm.options import BuildOptions
 from trtfarm.workers import memory
 from trtfarm.workers.attempt_log import AttemptLog
@@ -77,7 +78,7 @@ class Attempt:
     def _build_or_explain(self) -> None:
         try:
             options = BuildOptions.from_json(self._claim.options)
-            need = memory.expected(self._claim.model_bytes, verify=options.verify)
+            need = memory.expected(self._claim.model_bytes, verify=options.verify or options.needs_plan)
             with (
                 self._host.budget.admit(need, self.stop, lambda: self.log.set_phase("waiting for memory")),
                 self._host.workspace.scratch() as scratch,
@@ -115,20 +116,42 @@ class Attempt:
             )
         digest, size = self._claim.model_digest, self._claim.model_bytes
         with self._host.local_files.model(digest) or self._host.workspace.model(digest, size) as model:
-            result = self._slot.process.run(
-                replace(request, model=model),
-                timeout=options.timeout or self._host.settings.build_timeout,
-                memory_limit=self._host.memory_limit,
-                on_log=self.log.write,
-                on_phase=self.log.set_phase,
-                cancel=self.stop,
-            )
+            request = replace(request, model=model)
+            result = self._run_planned(request) if options.needs_plan else self._run(request)
         if request.new_timing_cache and request.new_timing_cache.exists():
             with suppress(Unavailable):  # It only saves time, so it is not worth a build.
                 stored = blobs.put_file(self._database, request.new_timing_cache)
                 with self._database.write() as conn:
                     fleet.replace_timing_caches(conn, timing_key, parts, stored.digest)
         return result
+
+    def _run(self, request: BuildRequest) -> BuildResult:
+        return self._slot.process.run(
+            request,
+            timeout=request.options.timeout or self._host.settings.build_timeout,
+            memory_limit=self._host.memory_limit,
+            on_log=self.log.write,
+            on_phase=self.log.set_phase,
+            cancel=self.stop,
+        )
+
+    def _run_planned(self, request: BuildRequest) -> BuildResult:
+        """Build from the stored plan. Where there is none, calibrate first, and store the result."""
+        which = self._claim.model_digest, self._claim.options, PLANNER_VERSION
+        with self._database.read() as conn:
+            plan = plans.find(conn, *which)
+        if plan is None:
+            result = self._run(replace(request, plan_only=True))
+            if result.outcome is not Outcome.SUPPORTED or (made := result.plan) is None:
+                return result
+
+            def keep() -> bytes:
+                with self._database.write() as conn:
+                    return plans.keep(conn, *which, made)
+
+            plan = self._persist(keep)
+        self.log.note(f"Building from the stored precision plan {digests.of_bytes(plan)}")
+        return self._run(replace(request, plan=plan))
 
     def _timing_key(self, options: BuildOptions) -> str:
         """Timings hold for one model of GPU, one TensorRT and one set of builder flags."""
@@ -182,6 +205,7 @@ class Attempt:
             "inputs": [asdict(spec) for spec in result.inputs],
             "outputs": [asdict(spec) for spec in result.outputs],
             "warnings": [asdict(warning) for warning in result.diagnostics],
+            "precision": result.precision and asdict(result.precision),
             "verified": result.verification.verified,
             "verification": asdict(result.verification),
             "build_seconds": result.build_seconds,

@@ -14,8 +14,8 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from trtfarm.core.diagnostics import Code, ModelError
+from trtfarm.core.sample_files import LARGEST_BYTES, in_folder
 
-LARGEST_BYTES = 8 << 30
 SAVE_HINT = "Write it with numpy.savez, with one array under each name."
 _SKIPPED_BYTES = 1 << 20
 
@@ -109,12 +109,12 @@ def open_all(path: Path, label: str, code: Code = Code.INVALID_SAMPLES) -> list[
     """The archives in a file, in a folder, or in the zip that a folder is stored as."""
     inner: list[str] = []
     if path.is_dir():
-        archives = [Archive(each, f"{each.name} in {label}", code) for each in sorted(path.glob("*.npz"))]
+        archives = [Archive(each, f"{each.name} in {label}", code) for each in in_folder(path)]
         if not archives:
             raise ModelError(code, f"{label} is a folder with no .npz file.", "Save one there for each batch.")
     else:
         with suppress(zipfile.BadZipFile, OSError, ValueError, RuntimeError), zipfile.ZipFile(path) as outer:
-            inner = [name for name in outer.namelist() if name.endswith(".npz")]
+            inner = [name for name in outer.namelist() if name.lower().endswith(".npz")]
         archives = [Archive(path, f"{name} in {label}", code, name) for name in inner] or [Archive(path, label, code)]
     if sum(archive.size for archive in archives) > LARGEST_BYTES:
         raise too_large(label, code)

@@ -26,8 +26,10 @@ _MASK = 1e30  # A larger magnitude stands for infinity.
 Group = tuple[str, ...]
 
 
-def mend(judge: Judge, probe: Sequence[Arrays] | None, metric: Metric, budget: float, progress: Callable[[str], None]) -> Plan:
-    """A plan that keeps in fp32 what it must, for the judge's samples to meet the budget. 
+def mend(
+    judge: Judge, probe: Sequence[Arrays] | None, metric: Metric, budget: float, progress: Callable[[str], None]
+) -> Plan:
+    """A plan that keeps in fp32 what it must, for the judge's samples to meet the budget.
 
     The nodes are ranked on `probe`, or else on the worst of the judge's batches.
     """

@@ -6,11 +6,13 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 
 from tests.farm.toolchains import NEW, OLD, made_by, start_both
 from tests.farms import open_site, slow_model, small_model, small_models, unsupported_model, write_model
+from tests.importer.planning.models import draw, perceptron
 from tests.servers import wait_for
 
 pytestmark = pytest.mark.long("upgrade")
@@ -113,3 +115,16 @@ def test_a_builder_error_points_to_the_other_toolchain(site, releases):
     assert "--toolchain" not in hint("1K")
     site.worker(env=releases[OLD])
     assert f"--toolchain tensorrt-rtx-{OLD}" in hint("2K")
+
+
+def test_a_rollout_of_an_int8_model_does_not_calibrate_again(site, releases):
+    start_both(site, releases)
+    onnx.save(perceptron(), model := site.folder / "ranker.onnx")
+    np.savez(samples := site.folder / "samples.npz", x=draw(32, 32))
+    (old,) = site.farm.submit(model, precision="int8", calibration_data=samples, shapes="x:4x32", wait=True).jobs
+    samples.unlink()
+    rollout = site.json("rebuild", "--to", "tensorrt-rtx-1.7", "--wait")
+    (new,) = site.farm.status(rollout["batch"]).jobs
+    assert (old.toolchain, new.toolchain) == (f"tensorrt-rtx-{OLD}", f"tensorrt-rtx-{NEW}")
+    assert ["Calibrating" in site.run("logs", job.id).stdout for job in (old, new)] == [True, False]
+    assert new.engine.error == old.engine.error > 0

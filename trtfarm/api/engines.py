@@ -14,6 +14,7 @@ from trtfarm.api.fields import (
     Toolchain,
 )
 from trtfarm.core.engine_facts import TensorSpec, Verification
+from trtfarm.core.precision import PrecisionReport
 from trtfarm.core.roles import Role
 
 
@@ -26,6 +27,8 @@ class Engine(Result):
     damaged: bool
     verified: Literal["gpu", "cpu", "no"]
     verification: Verification
+    error: float | None = None  # The relative L2 distance from the fp32 model, where it was measured.
+    precision: PrecisionReport | None = None
     toolchain: str
     platform: str
     gpu_arch: str

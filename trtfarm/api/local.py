@@ -5,6 +5,7 @@ from typing import Literal
 from trtfarm.api.base import Result
 from trtfarm.core.diagnostics import Diagnostic, Verdict
 from trtfarm.core.engine_facts import TensorSpec
+from trtfarm.core.precision import PrecisionReport
 
 
 class CheckedModel(Result):
@@ -17,6 +18,7 @@ class CheckedModel(Result):
     unchecked: int = 0
     inputs: list[TensorSpec] = []
     outputs: list[TensorSpec] = []
+    precision: PrecisionReport | None = None
 
 
 class Check(Result):

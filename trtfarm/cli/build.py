@@ -65,7 +65,9 @@ def check(paths: Paths = None, plugin: PluginFiles = None, json: Json = False, *
     from trtfarm.cli import render
 
     with open_farm() as farm:
-        show = None if json else lambda model: say(*render.problems(model))
+        show = (
+            None if json else lambda model: say(*render.problems(model), *render.precision(model.name, model.precision))
+        )
         result = farm.check(*paths or (), plugin_files=plugin or (), on_checked=show, **build)
     if json:
         print_json(result)
@@ -116,5 +118,7 @@ def conclude(status: "Status", json: bool, *notes: str) -> None:
         for job in status.jobs:
             if job.diagnostics or (job.error and job.finished_at):
                 say(*render.problems(job))
+            if job.engine:
+                say(*render.precision(job.name, job.engine.precision))
         say(render.summary(status), *notes)
     raise typer.Exit(0 if status.ok else 1)

@@ -1,5 +1,6 @@
 """Progress on standard error: bars on a terminal, and plain lines in a pipe."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -37,9 +38,15 @@ def _line(job: "Job") -> str:
 class _Lines:
     def __init__(self) -> None:
         self._waiting: str | None = None
+        self._steps: set[tuple[str, str]] = set()
 
     def __call__(self, progress: "Progress") -> None:
         say(*map(_line, progress.finished), err=True)
+        for job in progress.running:
+            step = job.id, re.sub(r"\d+", "", job.phase or "")
+            if step[1].startswith("calibrating") and step not in self._steps:
+                self._steps.add(step)
+                say(_line(job), err=True)
         if progress.waiting and progress.waiting != self._waiting:
             say(f"Waiting: {progress.waiting}.", err=True)
         self._waiting = progress.waiting

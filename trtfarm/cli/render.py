@@ -8,6 +8,7 @@ from trtfarm.cli.common import duration, size, table
 from trtfarm.client import Attempt, CheckedModel, Diagnostic, Engine, Job, Report, State, Status
 from trtfarm.core.diagnostics import grouped
 from trtfarm.core.engine_facts import TensorSpec
+from trtfarm.core.precision import PrecisionReport
 from trtfarm.core.text import plural
 
 
@@ -24,7 +25,9 @@ def outcome(job: Job) -> str:
     """What there is to say of a job in a few words."""
     if job.engine:
         verified = "" if job.engine.verified == "no" else f", verified on the {job.engine.verified.upper()}"
-        return f"{size(job.engine.bytes)}, {'cached' if job.cached else duration(job.engine.build_seconds)}{verified}"
+        error = "" if job.engine.error is None else f", error {job.engine.error:.3g}"
+        built = "cached" if job.cached else duration(job.engine.build_seconds)
+        return f"{size(job.engine.bytes)}, {built}{error}{verified}"
     return job.phase or job.waiting or (job.error or "").partition("\n")[0]
 
 
@@ -65,9 +68,32 @@ def engine_facts(engine: Engine) -> list[tuple[str, str]]:
         ("engine", f"{engine.digest}, {size(engine.bytes)}, built in {duration(engine.build_seconds)}"),
         ("importer", importer(engine)),
         ("verified", ", ".join(part for part in measured if part)),
+        *precision_facts(engine.precision),
         *(("input", tensor(spec)) for spec in engine.inputs),
         *(("output", tensor(spec)) for spec in engine.outputs),
     ]
+
+
+def precision_facts(report: PrecisionReport | None) -> Iterator[tuple[str, str]]:
+    """Nodes that were spared for one reason are told once."""
+    if report is None:
+        return
+    if report.error is not None:
+        yield "error", f"{report.error:.3g}, from the fp32 model"
+    for label, shares in (("weights", report.weights), ("multiplies", report.multiplications)):
+        if shares:
+            yield label, ", ".join(f"{share:.1%} {name}" for name, share in shares.items())
+    reasons: dict[tuple[str, str], list[str]] = {}
+    for each in report.spared:
+        reasons.setdefault((each.type, each.reason), []).append(f"{each.op} at {each.node}")
+    for (name, reason), nodes in reasons.items():
+        yield "spared", f"{_some(nodes, len(nodes))} in {name}: {reason}"
+
+
+def precision(name: str, report: PrecisionReport | None) -> Iterator[str]:
+    """For a model that was calibrated or searched."""
+    if report and (report.error is not None or report.weights.keys() & {"int8", "fp8"}):
+        yield from (f"{name}: precision", *(f"  {label:<11}{text}" for label, text in precision_facts(report)), "")
 
 
 def importer(engine: Engine) -> str:

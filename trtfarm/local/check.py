@@ -74,4 +74,5 @@ def _check(process: BuildProcess, spec: ModelSpec, settings: Settings) -> Checke
         unchecked=result.unchecked,
         inputs=list(result.inputs),
         outputs=list(result.outputs),
+        precision=result.precision,
     )

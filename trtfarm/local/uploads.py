@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from trtfarm.api.base import Backend
 from trtfarm.api.batches import MAX_MODELS, SubmittedModel
 from trtfarm.api.files import MAX_DIGESTS, BlobQuery, FindMissingBlobs
-from trtfarm.core import digests
+from trtfarm.core import digests, sample_files
 from trtfarm.core.diagnostics import Code, Diagnostic, ModelError
 from trtfarm.core.errors import InputError
 from trtfarm.importer.external import external_files
@@ -88,22 +90,29 @@ def _store_group(
     backend: Backend, group: Sequence[_Local], platform: str | None, on_new: Callable[[], object] | None
 ) -> list[SubmittedModel]:
     known: dict[Path, str] = {}
+    packed: dict[Path, Path] = {}
+    with ExitStack() as stack:
 
-    def digest(path: Path) -> str:
-        if path not in known:
-            known[path] = digests.of_file(path)
-        return known[path]
+        def digest(path: Path) -> str:
+            if path not in known:
+                if path in folders:
+                    packed[path] = sample_files.pack(path, Path(stack.enter_context(TemporaryDirectory()), "samples"))
+                known[path] = digests.of_file(packed.get(path, path))
+            return known[path]
 
-    models = [_describe(local, platform, digest) for local in group]
-    paths = {digest: path for path, digest in known.items()}
-    wanted, verify, missing = [*paths], any(local.spec.force for local in group), []
-    for start in range(0, len(wanted), MAX_DIGESTS):
-        query = BlobQuery(digests=wanted[start : start + MAX_DIGESTS], verify=verify)
-        missing += backend.ask(FindMissingBlobs(body=query)).missing
-    if missing:
-        if on_new:
-            on_new()
-        backend.store_blobs({digest: paths[digest] for digest in missing})
+        folders = {
+            Path(data) for local in group if (data := local.spec.options.calibration_data) and Path(data).is_dir()
+        }
+        models = [_describe(local, platform, digest) for local in group]
+        paths = {digest: packed.get(path, path) for path, digest in known.items()}
+        wanted, verify, missing = [*paths], any(local.spec.force for local in group), []
+        for start in range(0, len(wanted), MAX_DIGESTS):
+            query = BlobQuery(digests=wanted[start : start + MAX_DIGESTS], verify=verify)
+            missing += backend.ask(FindMissingBlobs(body=query)).missing
+        if missing:
+            if on_new:
+                on_new()
+            backend.store_blobs({digest: paths[digest] for digest in missing})
     return models
 
 

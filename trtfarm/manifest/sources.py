@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from trtfarm.core import quantities
+from trtfarm.core import quantities, sample_files
 from trtfarm.core.errors import InputError
 from trtfarm.core.names import check_name, name_from_path
 from trtfarm.core.toolchains import parse_gpu_archs
@@ -39,14 +39,18 @@ class ModelSpec:
             options = BuildOptions.parse(**build)
         except OptionError as error:
             raise OptionError(problems + error.problems) from None
-        problems += [
-            (key, f"no such file: {file}") for key, file in options.files().items() if not Path(file).is_file()
-        ]
+        problems += [(key, fault) for key, file in options.files().items() if (fault := _file_fault(key, Path(file)))]
         if problems:
             raise OptionError(problems)
         options = options.with_files(lambda file: str(Path(file).absolute()))
         values["no_verify"] = "verify" in build and not options.verify
         return cls(values.pop("name", ""), Path(), options, gpu_archs=values.pop("gpu_arch", ()), **values)
+
+
+def _file_fault(key: str, path: Path) -> str | None:
+    if not (path.is_file() or (key == "calibration_data" and path.is_dir())):
+        return f"no such file: {path}"
+    return sample_files.fault(path)
 
 
 def find_models(paths: Iterable[str | os.PathLike[str]], **flags: object) -> list[ModelSpec]:

@@ -18,6 +18,8 @@ SHAPE_FLAGS = {
     "shapes": "Fixed input shapes, as in trtexec: a:1x3x8x8,b:1x8 or *:1x128.",
 }
 VERIFY_OPTIONS = ("verify_inputs", "verify_outputs", "verify_rtol", "verify_atol")
+# All that a precision plan depends on, beside the model.
+PLAN_OPTIONS = ("precision", "keep_fp32", "calibration_data", "calibration_cache", "max_error", "profiles")
 
 
 class OptionError(InputError):
@@ -39,10 +41,23 @@ def _plugins(value: object) -> tuple[str, ...]:
 class BuildOptions:
     """A default here never changes: stored options and build keys leave defaults out."""
 
-    precision: Literal["fp32", "fp16", "bf16"] | None = option(
-        None, choice("fp32", "fp16", "bf16"), "Inputs and outputs keep their types. Default: as the model is typed."
+    precision: Literal["fp32", "fp16", "bf16", "int8", "fp8"] | None = option(
+        None,
+        choice("fp32", "fp16", "bf16", "int8", "fp8"),
+        "Inputs and outputs keep their types. int8 and fp8 need calibration. Default: as the model is typed.",
     )
-    keep_fp32: tuple[str, ...] = option((), texts("NODE_GLOB"), "Spare these nodes from a lower precision.")
+    keep_fp32: tuple[str, ...] = option(
+        (),
+        texts("auto|op:TYPE|NODE_GLOB"),
+        "Spare these nodes from a lower precision. auto finds those that it breaks.",
+    )
+    calibration_data: str | None = option(
+        None, Value("FILE|DIR", FILE.read), "Real inputs to calibrate and to measure the error on: .npz, or a folder."
+    )
+    calibration_cache: str | None = option(None, FILE, "Take int8 or fp8 ranges from a cache of TensorRT 8 or 10.")
+    max_error: float | None = option(
+        None, Value("E", quantities.parse_number), "Spare nodes until the relative L2 error is at most this, or fail."
+    )
     profiles: tuple[Profile, ...] = ()  # Read from SHAPE_FLAGS.
     importer: Literal["auto", "builtin", "nvidia"] = option(
         "auto", choice("auto", "builtin", "nvidia"), "Default: auto, which tries NVIDIA's parser where ours fails."
@@ -118,6 +133,15 @@ class BuildOptions:
         """The part of `to_json` that shapes the engine, and so enters the build key."""
         return {name: value for name, value in self.to_json().items() if name == "profiles" or OPTIONS[name].in_key}
 
+    @property
+    def is_quantized(self) -> bool:
+        return self.precision in ("int8", "fp8")
+
+    @property
+    def needs_plan(self) -> bool:
+        """Whether the model must be run to decide, or to measure, its precision."""
+        return self.is_quantized or "auto" in self.keep_fp32 or bool(self.calibration_data or self.max_error)
+
     def files(self) -> dict[str, str]:
         """The options that name a file, which must be stored with the recipe."""
         return {name: value for name in FILE_OPTIONS if (value := getattr(self, name)) is not None}
@@ -182,7 +206,13 @@ def _read_profiles(flags: Mapping[str, object], problems: list[tuple[str, str]])
 def _conflicts(values: Mapping[str, Any]) -> list[tuple[str, str]]:
     problems = []
     if "keep_fp32" in values and values.get("precision") is None:
-        problems.append(("keep_fp32", "it spares nodes from a lower precision, so it needs precision fp16 or bf16"))
+        problems.append(
+            ("keep_fp32", "it spares nodes from a lower precision, so it needs precision fp16 or bf16, int8 or fp8")
+        )
+    if "calibration_cache" in values and values.get("precision") not in ("int8", "fp8"):
+        problems.append(("calibration_cache", "it holds ranges for 8 bits, so it needs precision int8 or fp8"))
+    if values.get("max_error") == 0:
+        problems.append(("max_error", "it must be more than zero"))
     if "verify_outputs" in values and "verify_inputs" not in values:
         problems.append(("verify_outputs", "expected outputs need the inputs that give them, in verify_inputs"))
     if values.get("verify") is False:

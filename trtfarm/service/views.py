@@ -106,7 +106,10 @@ class Views:
 
     def _engine_fields(self, row: AnyRow) -> dict[str, Any]:
         outdated = row.importer == "builtin" and (row.importer_version or 0) < IMPORTER_VERSION
-        return row._asdict() | {"outdated": outdated}
+        error = (row.precision or {}).get("error")
+        if error is None and row.precision and row.verification.get("reference") == "onnxruntime":
+            error = row.verification.get("error")
+        return row._asdict() | {"error": error, "outdated": outdated}
 
     def _waiting(self, job: AnyRow) -> str | None:
         if job.withheld:

@@ -13,7 +13,7 @@ from trtfarm.workers.builder.account import account_of, kernels_of
 from trtfarm.workers.builder.attention_blocks import AttentionBlocks
 from trtfarm.workers.builder.networks import Imported, fall_back, import_network, may_fall_back
 from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, IfCrashed, Notice, Outcome, Setup, ToolchainInfo
-from trtfarm.workers.builder.support import unsupported_options
+from trtfarm.workers.builder.support import fp8_caveats, refused_by_architecture, unsupported_options
 
 _OUT_OF_MEMORY = re.compile(r"OutOfMemory|bad_alloc|out of memory", re.IGNORECASE)
 _STRETCH = re.compile(r"\{ForeignNode\[([^{]*?)\.\.\.(.*?)\]\}")
@@ -28,8 +28,12 @@ def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, notify: Call
     notify("importing")
     builder = compatibility.new_builder()
     try:
+        if request.options.needs_plan and request.plan is None and (fault := _before_calibration(builder, request)):
+            return fault
         # Should NVIDIA's parser step in and crash, our report stands, as it would if the parser had refused.
-        imported = import_network(builder, request, lambda ours: notify(IfCrashed(_check(ours, request))))
+        imported = import_network(
+            builder, request, lambda ours: notify(IfCrashed(_check(ours, request))), _teller(notify)
+        )
     except ModelError as error:
         return stopped(BuildResult(Outcome.FAILED), [error.diagnostic])
     result = _carry_out(builder, imported, request, setup, info, notify, started)
@@ -43,6 +47,32 @@ def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, notify: Call
     return result
 
 
+def _before_calibration(builder: Any, request: BuildRequest) -> BuildResult | None:
+    """What is wrong with the model, its shapes or its files to verify on, and would waste a calibration."""
+    plain = dict.fromkeys(("precision", "calibration_data", "calibration_cache", "max_error"))
+    options = replace(request.options, importer="builtin", keep_fp32=(), **plain)
+    request = replace(request, options=options)
+    result = _check(import_network(builder, request, lambda _: None, print), request)
+    if result.outcome == Outcome.SUPPORTED and options.verify_inputs:
+        from trtfarm.workers.builder.cases import Cases
+
+        Cases(request, result)
+    return None if result.outcome == Outcome.SUPPORTED else result
+
+
+def _teller(notify: Callable[[Notice], None]) -> Callable[[str], None]:
+    """Each step is the job's phase, and the first of each kind goes into its log."""
+    told = set()
+
+    def tell(step: str) -> None:
+        notify(step)
+        if (kind := re.sub(r"\d+", "", step)) not in told:
+            told.add(kind)
+            print(step.capitalize())
+
+    return tell
+
+
 def _carry_out(
     builder: Any,
     imported: Imported,
@@ -54,6 +84,8 @@ def _carry_out(
 ) -> BuildResult:
     """Check, build and verify one network."""
     result = _check(imported, request)
+    if request.plan_only:
+        return replace(result, plan=imported.ours.plan if imported.ours else None)
     if request.engine is None or result.outcome != Outcome.SUPPORTED:
         return result
 
@@ -105,6 +137,7 @@ def _refusals(request: BuildRequest, info: ToolchainInfo) -> list[Diagnostic]:
     if request.engine and request.gpu_arch not in info.gpu_archs:
         hint = f"Here it builds for {', '.join(info.gpu_archs)}." if info.gpu_archs else "It needs a GPU to build."
         found.append(Diagnostic(Code.UNSUPPORTED_OPTION, f"{info.name} cannot build for {request.gpu_arch}.", hint))
+    found += refused_by_architecture(request.gpu_arch, request.options)
     loaded = {plugin.name for plugin in info.plugins}
     if not found and (lacking := sorted(set(request.options.plugins) - loaded)):
         message = f"The model needs the plugin libraries {', '.join(lacking)}, which are not loaded here."
@@ -117,11 +150,15 @@ def _check(imported: Imported, request: BuildRequest) -> BuildResult:
     profiles = request.options.profiles
     result = BuildResult(
         Outcome.SUPPORTED,
-        diagnostics=tuple(imported.diagnostics),
+        diagnostics=(
+            *imported.diagnostics,
+            *(fp8_caveats(request.gpu_arch, request.options) if request.engine else ()),
+        ),
         unchecked=imported.unchecked,
         operators=imported.operators,
         importer=imported.importer,
         importer_version=IMPORTER_VERSION if imported.importer == "builtin" else None,
+        precision=imported.ours.precision if imported.ours else None,
     )
     if not imported.ok:
         return stopped(result, [])

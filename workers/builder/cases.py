@@ -13,7 +13,7 @@ from trtfarm.core.diagnostics import Code, ModelError
 from trtfarm.importer.loading import load_model
 from trtfarm.importer.planning import samples
 from trtfarm.importer.planning.archives import Archive, open_all
-from trtfarm.importer.planning.inputs import Arrays, Input
+from trtfarm.importer.planning.inputs import Arrays, Input, profile_for
 from trtfarm.importer.planning.reference import as_in_network
 from trtfarm.importer.planning.seeded import Sample, has_nan, seeded
 from trtfarm.options import BuildOptions
@@ -62,6 +62,14 @@ class Cases:
         if self._stored:
             yield from ((sample, reference(sample)) for sample in map(self._sample, self._stored))
             return
+        if self._options.calibration_data:
+            for feeds in samples.Samples(Path(self._options.calibration_data), self._inputs).set_aside():
+                profile = profile_for(self._inputs, samples.shapes_of(feeds), feeds) or 0
+                yield (
+                    (sample := Sample("the calibration samples that were set aside", profile, feeds)),
+                    reference(sample),
+                )
+            return
         graph = load_model(self._model).graph
         both = (seeded(graph, self._inputs, corners, positive=positive) for positive in (False, True))
         for signed, positive in zip(*both, strict=True):
@@ -109,7 +117,7 @@ class Cases:
 
 def cannot_run(sample: Sample, options: BuildOptions, cause: str) -> Exception:
     """Noise may not suit a model. A user's own inputs must."""
-    if not options.verify_inputs:
+    if not (options.verify_inputs or options.calibration_data):
         return Unverifiable(f"{cause} That was on {sample.label}. {_STORE_OUTPUTS}")
     hint = "Check that they are valid inputs of this model, such as token ids inside its vocabulary."
     return ModelError(Code.INVALID_SAMPLES, f"The model cannot be run on {sample.label}. {cause}", hint)

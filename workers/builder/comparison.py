@@ -22,7 +22,7 @@ class Difference:
 
 def arithmetic(options: BuildOptions, types: Collection[str], operators: Collection[str], *, on_gpu: bool) -> str:
     """The coarsest arithmetic in a network whose layers have these types."""
-    if any("Quantize" in op or "QLinear" in op or "NBits" in op for op in operators):
+    if options.is_quantized or any("Quantize" in op or "QLinear" in op or "NBits" in op for op in operators):
         return "quantized"
     if options.precision == "bf16" or "BF16" in types:
         return "bf16"

@@ -111,10 +111,15 @@ class Inquiry:
         by_name = f"--keep-fp32 {shlex.quote(node.name or '') if node else 'NODE_GLOB'}"
         if self._imported.importer == "nvidia":
             return "NVIDIA's parser made this network: try --importer builtin."
+        if options.max_error:
+            return f"Add inputs like these to --calibration-data, or spare more nodes, as with {by_name}."
+        if options.is_quantized:
+            samples = "" if options.calibration_data else " with --calibration-data"
+            return f"Give --max-error{samples}: the nodes that cost the most are then spared."
         if options.precision in ("fp16", "bf16"):
             if "auto" not in options.keep_fp32:
                 return f"Add --keep-fp32 auto, which finds the nodes that {options.precision} breaks."
-            return f"Give --calibration-data with inputs like these, or spare more nodes, as with {by_name}."
+            return f"Add inputs like these to --calibration-data, or spare more nodes, as with {by_name}."
         if options.precision is None and types_in(self._imported.network) & {"HALF", "BF16"}:
             return "The model computes in 16 bits: try --precision fp32, or fp16 with --keep-fp32 auto."
         return "No precision was lowered, so this may be a bug in trtfarm: try --importer nvidia, and please report it."
@@ -129,7 +134,7 @@ class Inquiry:
 
 
 def _advice_on_the_test(options: BuildOptions) -> Iterator[str]:
-    if not options.verify_inputs:
+    if not (options.verify_inputs or options.calibration_data):
         yield "If noise does not suit this model, give real inputs with --verify-inputs."
     if options.verify_rtol is None and options.verify_atol is None:
         yield "--verify-rtol and --verify-atol accept a larger difference."

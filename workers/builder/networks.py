@@ -46,19 +46,25 @@ class Imported:
     def ok(self) -> bool:
         return verdict(self.diagnostics) == "supported"
 
+    @property
+    def ours(self) -> ImportResult | None:
+        return self.owner if isinstance(self.owner, ImportResult) else None
+
     def tensor_name(self, value: ir.Value) -> str | None:
         """That of the network's tensor for a node's output. NVIDIA's parser keeps the model's names."""
-        if not isinstance(self.owner, ImportResult) or not (maker := value.producer()):
+        if not self.ours or not (maker := value.producer()):
             return value.name
-        tensor = self.owner._tensors.get((maker.name, value.index()))
+        tensor = self.ours._tensors.get((maker.name, value.index()))
         return None if tensor is None else str(tensor.name)
 
 
-def import_network(builder: Any, request: BuildRequest, before_fallback: Callable[[Imported], None]) -> Imported:
+def import_network(
+    builder: Any, request: BuildRequest, before_fallback: Callable[[Imported], None], progress: Callable[[str], None]
+) -> Imported:
     path, options = request.model, request.options
     if options.importer == "nvidia":
         return _by_parser(builder, path, options)
-    ours = _by_importer(builder, path, options)
+    ours = _by_importer(builder, request, progress)
     errors = [found for found in ours.diagnostics if found.severity == "error"]
     only_gaps = errors and all(found.code in GAPS for found in errors)
     if not only_gaps or not may_fall_back(options):
@@ -84,15 +90,28 @@ def fall_back(builder: Any, request: BuildRequest, reason: str) -> Imported:
     return theirs
 
 
-def _by_importer(builder: Any, path: Path, options: BuildOptions) -> Imported:
+def _by_importer(builder: Any, request: BuildRequest, progress: Callable[[str], None]) -> Imported:
+    path, options = request.model, request.options
     declared: dict[str, Shape | None] = {}
 
     def narrow(inputs: shapes.Declared) -> dict[str, Shape]:
         declared.update({name: None if shape is None else tuple(shape) for name, shape in inputs.items()})
         return shapes.narrow(declared, options.profiles)
 
-    network = compatibility.new_network(builder)
-    result = import_model(path, network, options.precision, keep_fp32=options.keep_fp32, shapes=narrow)
+    network, ranges = compatibility.new_network(builder), partial(shapes.ranges, profiles=options.profiles)
+    result = import_model(
+        path,
+        network,
+        options.precision,
+        keep_fp32=options.keep_fp32,
+        calibration_data=options.calibration_data,
+        calibration_cache=options.calibration_cache,
+        max_error=options.max_error,
+        plan=request.plan,
+        progress=progress,
+        shapes=narrow,
+        profiles=ranges,
+    )
     found, operators = list(result.diagnostics), dict(result.operators)
     return Imported("builtin", network, result, declared, found, operators, result.blame, result.unchecked)
 

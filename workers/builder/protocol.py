@@ -7,6 +7,7 @@ from typing import Literal
 
 from trtfarm.core.diagnostics import Code, Diagnostic
 from trtfarm.core.engine_facts import Account, TensorSpec, Verification
+from trtfarm.core.precision import PrecisionReport
 from trtfarm.options import BuildOptions
 
 PORTABLE = "portable"
@@ -39,6 +40,8 @@ class BuildRequest:
     # The build starts from the union of `timing_caches`, and writes that with its own timings to `new_timing_cache`.
     timing_caches: tuple[Path, ...] = ()
     new_timing_cache: Path | None = None
+    plan: bytes | None = field(default=None, repr=False)  # An earlier result's, which spares the calibration.
+    plan_only: bool = False  # Stop before the builder, as a check does, and answer with the plan.
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ class BuildResult:
     build_seconds: float = 0.0
     peak_memory: int = 0
     account: Account | None = None
+    precision: PrecisionReport | None = None
+    plan: bytes | None = field(default=None, repr=False)
 
     @property
     def may_be_gpu_fault(self) -> bool:

@@ -4,7 +4,9 @@ import re
 
 from trtfarm.core.diagnostics import Code, Diagnostic
 from trtfarm.options import BuildOptions
+from trtfarm.workers.builder.protocol import PORTABLE
 
+_FIRST_WITH_FP8 = 89  # Ada
 _USE_DATACENTER = "Drop the option, or build on the datacenter TensorRT."
 _USE_BUILTIN = "Use --importer builtin, which retypes the network as it imports it."
 
@@ -28,9 +30,34 @@ def refused_by_parser(toolchain: str, options: BuildOptions) -> list[Diagnostic]
     """What cannot be honoured with NVIDIA's parser, which imports a model as it is typed."""
     if options.precision in ("fp16", "bf16") and not has_precision_flags(toolchain):
         return [_refusal(toolchain, f"--precision {options.precision} with NVIDIA's parser", _USE_BUILTIN)]
+    if options.is_quantized or options.calibration_data or options.max_error:
+        asked = "--max-error" if options.max_error else "--calibration-data"
+        asked = f"--precision {options.precision}" if options.is_quantized else asked
+        return [_refusal(toolchain, f"{asked} with NVIDIA's parser", _USE_BUILTIN)]
     if options.keep_fp32:
         return [_refusal(toolchain, "--keep-fp32 with NVIDIA's parser", _USE_BUILTIN)]
     return []
+
+
+def refused_by_architecture(gpu_arch: str, options: BuildOptions) -> list[Diagnostic]:
+    number = re.fullmatch(r"sm(\d+)", gpu_arch)
+    is_older = (number and int(number[1]) < _FIRST_WITH_FP8) or options.hardware_compatibility == "ampere_plus"
+    if options.precision != "fp8" or not is_older:
+        return []
+    lacking = (
+        "Ampere, which --hardware-compatibility includes,"
+        if options.hardware_compatibility == "ampere_plus"
+        else gpu_arch
+    )
+    hint = f"Use --precision int8, or build for sm{_FIRST_WITH_FP8} or later."
+    return [Diagnostic(Code.UNSUPPORTED_OPTION, f"{lacking} has no FP8 arithmetic.", hint)]
+
+
+def fp8_caveats(gpu_arch: str, options: BuildOptions) -> list[Diagnostic]:
+    if options.precision != "fp8" or gpu_arch != PORTABLE:
+        return []
+    message = f"This engine is not portable to GPUs before sm{_FIRST_WITH_FP8}, which have no FP8 arithmetic."
+    return [Diagnostic(Code.ASSUMPTION, message, "Name the architecture with --gpu-arch.", severity="warning")]
 
 
 def has_precision_flags(toolchain: str) -> bool:

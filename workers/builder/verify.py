@@ -11,7 +11,7 @@ import numpy as np
 from trtfarm.core.diagnostics import Code, Diagnostic, ModelError
 from trtfarm.core.engine_facts import Verification
 from trtfarm.importer.evaluator import EvaluationError, evaluate
-from trtfarm.importer.planning.error import Distance, relative_l2
+from trtfarm.importer.planning.error import Distance, relative_l2, unpadded
 from trtfarm.importer.planning.inputs import Arrays
 from trtfarm.importer.planning.seeded import Sample
 from trtfarm.importer.runtime.cuda import CudaError
@@ -25,6 +25,7 @@ from trtfarm.workers.builder.networks import Imported, types_in
 from trtfarm.workers.builder.protocol import PORTABLE, BuildRequest
 
 _ROUNDING_MARGIN = 3  # Two sound results may lie this many times a model's own rounding error apart.
+_BUDGET_MARGIN = 1.25  # Other inputs than those that met a budget give a somewhat other error.
 _HOPELESS = 0.5  # To allow so large an error would be to test nothing.
 
 
@@ -63,6 +64,8 @@ def _verify(
                 return Verification(reason="its outputs differ from the reference"), failures
             if runner and latency is None:
                 latency = runner.latency_ms()
+    if failures := found.over_budget():
+        return Verification(reason="its outputs differ from the reference"), failures
     if blank := sorted(found.with_values - found.with_numbers):
         raise Unverifiable(f"the output {blank[0]!r} is all NaN, in the reference too, and that proves nothing")
     notes = [f"{name!r} is ill-conditioned, and was held to the model's own rounding" for name in found.excused]
@@ -84,6 +87,9 @@ class _Findings:
     def __init__(self, request: BuildRequest, imported: Imported, *, on_gpu: bool) -> None:
         self._request, self._options, self._imported, self._on_gpu = request, request.options, imported, on_gpu
         self._kind = arithmetic(request.options, types_in(imported.network), imported.operators, on_gpu=on_gpu)
+        self._has_tolerances = self._options.verify_rtol is not None or self._options.verify_atol is not None
+        self._budget = None if self._has_tolerances else self._options.max_error
+        self._worst: tuple[float, Sample] | None = None
         self.differences: list[Difference] = []
         self.distance = Distance()
         self.excused: dict[str, None] = {}
@@ -91,27 +97,47 @@ class _Findings:
         self.with_numbers: set[str] = set()
 
     def add(self, sample: Sample, actual: Arrays, expected: Arrays) -> list[Diagnostic]:
-        found = {name: self._compare(actual[name], x) for name, x in expected.items()}
+        found = {name: self._compare(sample, actual[name], x) for name, x in expected.items()}
         self.differences += found.values()
         self.distance.add(sample.feeds, actual, expected)
         self.with_values |= {name for name, x in expected.items() if x.size}
         self.with_numbers |= {name for name, x in expected.items() if (x == x).any()}
+        if self._budget:
+            error = relative_l2([sample.feeds], [actual], [expected])
+            self._worst = (error, sample) if not self._worst or error > self._worst[0] else self._worst
+            return []
         if not (faults := {name: each.fault for name, each in found.items() if each.fault}):
             return []
         inquiry = Inquiry(self._request, self._imported, sample)
         return [
-            inquiry.explain(name, fault, lambda *pair: bool(self._compare(*pair).fault), on_gpu=self._on_gpu)
+            inquiry.explain(name, fault, lambda *pair: bool(self._compare(sample, *pair).fault), on_gpu=self._on_gpu)
             for name, fault in faults.items()
             if not self._is_rounding(inquiry, name, actual, expected)
         ]
 
-    def _compare(self, actual: Any, expected: Any) -> Difference:
+    def over_budget(self) -> list[Diagnostic]:
+        """`--max-error` bounds the error over all the samples, and no single value."""
+        if not self._budget or not self._worst:
+            return []
+        limit, sample = self._budget * _BUDGET_MARGIN, self._worst[1]
+        name, error = max(self.distance.errors().items(), key=lambda pair: pair[1])
+        if error <= limit:
+            return []
+
+        def parts(actual: Any, expected: Any) -> bool:
+            return relative_l2([sample.feeds], [{name: actual}], [{name: expected}]) > limit
+
+        fault = f"its error over all the inputs is {error:.3g}, and --max-error is {self._budget:g}"
+        return [Inquiry(self._request, self._imported, sample).explain(name, fault, parts, on_gpu=self._on_gpu)]
+
+    def _compare(self, sample: Sample, actual: Any, expected: Any) -> Difference:
+        if self._options.is_quantized and actual.shape == expected.shape:  # Padding is not calibrated for.
+            actual, expected = unpadded(actual, sample.feeds), unpadded(expected, sample.feeds)
         return compare(actual, expected, self._kind, self._options)
 
     def _is_rounding(self, inquiry: Inquiry, name: str, actual: Arrays, expected: Arrays) -> bool:
         """Whether the model is so ill-conditioned that float32 itself explains the difference."""
-        options = self._options
-        if options.verify_outputs or options.verify_rtol is not None or options.verify_atol is not None:
+        if self._options.verify_outputs or self._has_tolerances:
             return False
         error = relative_l2([{}], [actual], [{name: expected[name]}])
         if math.isinf(error) or error > (allowed := _ROUNDING_MARGIN * inquiry.rounding_error(name, expected)):

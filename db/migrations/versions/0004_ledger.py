@@ -36,6 +36,7 @@ def upgrade() -> None:
 def _add_columns() -> None:
     for name, kind in EVENT_COLUMNS.items():
         op.add_column("events", sa.Column(name, kind))
+    op.add_column("engines", sa.Column("precision", sa.JSON()))
     op.add_column("jobs", sa.Column("declined", sa.Text()))
     op.add_column("jobs", sa.Column("verification_id", ID))
     op.add_column("recipes", sa.Column("submitted_by", sa.Text()))
@@ -110,12 +111,23 @@ def _add_tables() -> None:
         sa.PrimaryKeyConstraint("pattern", name="protections_pk"),
     )
     op.create_table(
+        "plans",
+        needed("key", sa.Text()),
+        sa.Column("planner_version", sa.Integer(), nullable=False, autoincrement=False),
+        needed("model_digest", sa.Text()),
+        needed("data", sa.LargeBinary()),
+        needed("created_at", sa.Double()),
+        sa.ForeignKeyConstraint(["model_digest"], ["models.digest"], name="plans_model_digest_fk", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("key", "planner_version", name="plans_pk"),
+    )
+    op.create_table(
         "event_horizon",
         sa.Column("event_id", ID, nullable=False, autoincrement=False),
         sa.PrimaryKeyConstraint("event_id", name="event_horizon_pk"),
     )
     for table, columns in {
         "verifications": ["engine_id"],
+        "plans": ["model_digest"],
         "release_requests": ["name", "recipe_id", "batch_id"],
         "rollout_repairs": ["recipe_id", "repair_id"],
     }.items():

@@ -1,0 +1,37 @@
+"""Precision plans. One serves every target and rollout of the recipes that share its model and its options."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import Connection, delete, select
+
+from trtfarm.core import digests
+from trtfarm.db.schema.plans import plans
+from trtfarm.db.schema.recipes import recipes
+from trtfarm.db.sql import pieces, upsert
+from trtfarm.options import PLAN_OPTIONS
+
+
+def key_of(model_digest: str, options: Mapping[str, Any]) -> str:
+    return digests.of_json([model_digest, {name: options[name] for name in PLAN_OPTIONS if name in options}])
+
+
+def find(conn: Connection, model_digest: str, options: Mapping[str, Any], planner_version: int) -> bytes | None:
+    wanted = plans.c.key == key_of(model_digest, options), plans.c.planner_version == planner_version
+    found: bytes | None = conn.scalar(select(plans.c.data).where(*wanted))
+    return found
+
+
+def keep(conn: Connection, model_digest: str, options: Mapping[str, Any], planner_version: int, plan: bytes) -> bytes:
+    """Gives the plan to build from, which is the first one that was stored."""
+    row = {"key": key_of(model_digest, options), "planner_version": planner_version, "model_digest": model_digest}
+    conn.execute(upsert(conn, plans).on_conflict_do_nothing(), row | {"data": plan})
+    return find(conn, model_digest, options, planner_version) or plan
+
+
+def remove_unused(conn: Connection) -> None:
+    stored = set(conn.scalars(select(plans.c.key)))
+    planned = recipes.c.model_digest.in_(select(plans.c.model_digest))
+    used = {key_of(*row) for row in conn.execute(select(recipes.c.model_digest, recipes.c.options).where(planned))}
+    for piece in pieces(stored - used):
+        conn.execute(delete(plans).where(plans.c.key.in_(piece)))
