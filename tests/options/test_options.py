@@ -83,7 +83,7 @@ def test_sizes_read_as_in_trtexec(text, size):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ({"precision": "int8"}, "--precision: 'int8' is not one of fp32, fp16, bf16"),
+        ({"precision": "int4"}, "--precision: 'int4' is not one of fp32, fp16, bf16"),
         ({"presicion": "fp16"}, "did you mean precision"),
         ({"shapes": "1x3"}, "not NAME:SHAPE"),
         ({"shapes": "a:-1x3"}, "not a shape for 'a'"),
