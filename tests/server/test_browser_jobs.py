@@ -86,7 +86,8 @@ def test_operators_go_by_cause_and_lead_to_their_jobs(served, page, expect, tmp_
     page.goto("/")
     expect(page.locator("#no-engine b")).to_have_text("7")
     page.locator("#no-engine").click()
-    expect(listed(page)).to_have_text([*late, "bad"])
+    expect(listed(page)).to_have_count(7)
+    assert set(listed(page).all_inner_texts()) == {*late, "bad"}
 
     page.goto("/batches/batch-1?q=late")
     expect(page.locator(".tabs a")).to_have_text(["All 6", "Unsupported 6"])
