@@ -106,6 +106,7 @@ class Attempt:
         self.log.set_phase("fetching")
         local = options.with_files(lambda digest: str(self._fetch(digest, scratch, ".npz")))
         request = BuildRequest(Path(), local, scratch / "engine", self._claim.gpu_arch)
+        request = replace(request, keeps_crashing=self._claim.is_last_after_crash)
         timing_key, parts = self._timing_key(options), []
         if self._host.toolchain.times_kernels:
             with self._database.read() as conn:
@@ -182,6 +183,7 @@ class Attempt:
             "inputs": [asdict(spec) for spec in result.inputs],
             "outputs": [asdict(spec) for spec in result.outputs],
             "warnings": [asdict(warning) for warning in result.diagnostics],
+            "account": result.account and asdict(result.account),
             "verified": result.verification.verified,
             "verification": asdict(result.verification),
             "build_seconds": result.build_seconds,

@@ -43,6 +43,7 @@ class Claim:
     force: bool
     model_digest: str
     model_bytes: int
+    is_last_after_crash: bool = False
 
 
 def claim(
@@ -76,7 +77,8 @@ def claim(
             conn.execute(
                 _BEGIN_ATTEMPT, {"job_id": job_id, "number": job.attempt, "worker_id": worker_id, "host": host}
             )
-            return Claim(lease, job.name, job.options, job.gpu_arch, job.force, digest, size)
+            is_last = job.crashes == MAX_CRASHES - 1 and job.failure == Failure.CRASH
+            return Claim(lease, job.name, job.options, job.gpu_arch, job.force, digest, size, is_last)
     except exc.IntegrityError:  # Another job with this key was claimed in the same instant.
         with database.write() as conn:
             dispatch.unpublish(conn, [job_id])
@@ -241,7 +243,7 @@ _CLAIM = (
         published_at=None,
         started_at=now(),
     )
-    .returning(jobs.c.attempt, jobs.c.name, jobs.c.options, jobs.c.gpu_arch, jobs.c.force)
+    .returning(jobs.c.attempt, jobs.c.name, jobs.c.options, jobs.c.gpu_arch, jobs.c.force, jobs.c.crashes, jobs.c.failure)
 )
 _CLAIMED = (
     select(models.c.digest, models.c.bytes, settle.ANSWER)

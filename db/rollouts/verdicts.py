@@ -1,5 +1,6 @@
 """How each of a rollout's builds compares with the one that it would replace."""
 
+from trtfarm.core.text import plural
 import json
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,10 +28,11 @@ _COMPARED = [
         *check.c["verified", "verification"],
     )
 ]
+_FUSED = [engine.c.account["fused_attention"].as_integer().label(f"{engine.name}_fused") for engine in (_old, _new)]
 _JOB = ("name", "state", "failure", "error", "withheld", "cached", "force", "queue", "verify_key", "declined")
 _ITEMS = (
     select(items, *jobs.c[_JOB], jobs.c.engine_id, jobs.c.verification_id, recipes.c.revision, recipes.c.stands_in_for)
-    .add_columns(*_COMPARED, blobs.c.state.label("blob_state"))
+    .add_columns(*_COMPARED, *_FUSED, blobs.c.state.label("blob_state"))
     .select_from(items.join(jobs, jobs.c.id == items.c.job_id).join(recipes, recipes.c.id == items.c.recipe_id))
     .outerjoin(_old, _old.c.id == items.c.old_engine_id)
     .outerjoin(_old_check, _old_check.c.id == items.c.old_verification_id)
@@ -121,4 +123,14 @@ def _built(item: AnyRow, max_slowdown: float, importer: int) -> Judged:
             before = before._replace(verified="no")
         if breaks := list(breaking.between_engines(before, after, max_slowdown)):
             return Judged(item, RolloutVerdict.REGRESSED, breaks[0].cause, "; ".join(one.detail for one in breaks))
+    if item.new_fused is not None and item.new_fused < (item.old_fused or 0):
+        return _less_fused(item)
     return Judged(item, RolloutVerdict.REBUILT)
+
+
+def _less_fused(item: AnyRow) -> Judged:
+    """It is taken to be slower, unless both engines were timed on one model of GPU, and it was not."""
+    old, new = json.loads(item.old_verification), json.loads(item.new_verification)
+    is_timed = old.get("latency_ms") and new.get("latency_ms") and old.get("gpu") == new.get("gpu")
+    detail = f"{plural(item.old_fused, 'attention block')} fused before, and {item.new_fused} now"
+    return Judged(item, RolloutVerdict.REBUILT if is_timed else RolloutVerdict.REGRESSED, "a fusion was lost", detail)

@@ -21,6 +21,7 @@ engines = Table(
     Column("inputs", JSON, nullable=False),
     Column("outputs", JSON, nullable=False),
     Column("warnings", JSON, nullable=False),
+    Column("account", JSON(none_as_null=True)),  # The builder's, where it gave one.
     Column("build_seconds", Double, nullable=False),
     Column("peak_memory", BigInteger, nullable=False),
     Column("built_by", Id, nullable=False),  # A job, which may have been removed since.

@@ -301,3 +301,13 @@ def test_a_backup_taken_during_builds_restores_a_working_farm(database_url, requ
         assert site.farm.status().counts == {"succeeded": 5}
         assert site.farm.doctor(deep=True).ok
         assert site.farm.submit(tmp_path / "built").jobs[0].cached
+
+
+def test_after_two_crashes_nvidias_parser_is_tried(fleet, tmp_path):
+    worker = fleet.worker()
+    (job,) = fleet.farm.submit(slow_model(tmp_path / "slow.onnx")).jobs
+    for attempt in (1, 2):
+        fleet.await_job(job.id, phase="building", attempts=attempt)
+        worker.builders()[0].send_signal(signal.SIGSEGV)
+    built = fleet.await_job(job.id, state="succeeded")
+    assert (built.engine.importer, [found.code for found in built.diagnostics]) == ("nvidia", ["fallback"])

@@ -1,4 +1,4 @@
-"""Which models the tests use: MiniLM, unless `TEST_MODELS` is `all` or a list such as `vit,t5`."""
+"""Which models the tests use: those in `TEST_MODELS`, which is `all` or a list such as `vit,t5`."""
 
 import os
 
@@ -10,7 +10,11 @@ WANTED = os.environ.get("TEST_MODELS", "minilm,minilm-quantized")
 SELECTED = [MODELS[name] for name in (MODELS if WANTED == "all" else WANTED.split(","))]
 
 
-def models(*names):
-    """Runs a test on those of these models that are selected, and leaves it out if none is."""
-    chosen = [pytest.param(model, id=model.name) for model in SELECTED if model.name in names]
+def models(*names, by_default=False):
+    """Runs a test on those of these models that are selected, and leaves it out if none is.
+
+    With no `TEST_MODELS`, that is MiniLM, or `by_default` all of them.
+    """
+    selected = MODELS.values() if by_default and "TEST_MODELS" not in os.environ else SELECTED
+    chosen = [pytest.param(model, id=model.name) for model in selected if model.name in names]
     return pytest.mark.parametrize("model", chosen) if chosen else lambda test: None

@@ -1,11 +1,12 @@
 """Engines, and which of them names serve."""
 
+from trtfarm.core.diagnostics import Diagnostic
 from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
 
-from trtfarm.api.base import Result, Verb, route
+from trtfarm.api.base import Request, Result, Verb, route
 from trtfarm.api.fields import (
     Cursor,
     Limit,
@@ -13,7 +14,7 @@ from trtfarm.api.fields import (
     Search,
     Toolchain,
 )
-from trtfarm.core.engine_facts import TensorSpec, Verification
+from trtfarm.core.engine_facts import Account, TensorSpec, Verification
 from trtfarm.core.roles import Role
 
 
@@ -33,6 +34,13 @@ class Engine(Result):
     outputs: list[TensorSpec]
     build_seconds: float
     created_at: datetime
+    kernels: int | None = None  # These two are None where the builder gave no account.
+    fused_attention: int | None = None
+
+
+class Inspection(Engine):
+    account: Account | None
+    warnings: list[Diagnostic]
 
 
 class ServedEngine(Engine):
@@ -59,11 +67,18 @@ class ListEngines(Verb[Engines]):
     cursor: Cursor = None
 
 
-@route("GET /engines/find", Role.READ)
-class FindEngine(Verb[Engine]):
-    """The one engine that `trtfarm fetch` would give."""
-
+class _OneEngine(Request):
     ref: str = Field(max_length=1010, description="A model's name, NAME@REVISION, or a job's id.")
     toolchain: Toolchain = None
     gpu_arch: str | None = Field(default=None, max_length=200, description="Needed where there are several.")
     platform: Platform = None
+
+
+@route("GET /engines/find", Role.READ)
+class FindEngine(_OneEngine, Verb[Engine]):
+    """The one engine that `trtfarm fetch` would give."""
+
+
+@route("GET /engines/inspect", Role.READ)
+class InspectEngine(_OneEngine, Verb[Inspection]):
+    """That engine, with the builder's account of it: kernels by type, fused attention and memory."""

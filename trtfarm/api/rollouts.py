@@ -42,6 +42,10 @@ class Measures(Result):
     max_abs_error: float | None = None
     latency_ms: float | None = None
     gpu: str | None = None
+    kernels: int | None = None
+    fused_attention: int | None = None
+    weight_bytes: int | None = None
+    activation_bytes: int | None = None
 
 
 class Change(Result):

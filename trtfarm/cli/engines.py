@@ -1,4 +1,4 @@
-"""The commands about engines: fetch and engines."""
+"""The commands about engines: fetch, inspect and engines."""
 
 from pathlib import Path
 from typing import Annotated
@@ -24,6 +24,22 @@ def fetch(
         engine = farm.fetch(ref, output, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform)
     target = f"{engine.toolchain} for {engine.gpu_arch} on {engine.platform}"
     tell(engine, json, f"Wrote {output}: {size(engine.bytes)}, {target}.")
+
+
+@commands.command()
+def inspect(
+    ref: Annotated[str, typer.Argument(metavar="NAME[@REV]|JOB", help="A name, one of its revisions, or a job's id.")],
+    toolchain: Toolchain = None,
+    gpu_arch: Annotated[str | None, typer.Option(metavar="A", help="Needed where there are several.")] = None,
+    platform: Platform = None,
+    json: Json = False,
+) -> None:
+    """Show what the builder made: kernels by type, fused attention and memory."""
+    from trtfarm.cli import render
+
+    with open_farm() as farm:
+        engine = farm.inspect(ref, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform)
+    tell(engine, json, *render.inspection(ref, engine))
 
 
 @commands.command()

@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 
 from trtfarm.cli.common import duration, size, table
-from trtfarm.client import Attempt, CheckedModel, Diagnostic, Engine, Job, Report, State, Status
+from trtfarm.client import Attempt, CheckedModel, Diagnostic, Engine, Inspection, Job, Report, State, Status
 from trtfarm.core.diagnostics import grouped
-from trtfarm.core.engine_facts import TensorSpec
+from trtfarm.core.engine_facts import Account, TensorSpec
 from trtfarm.core.text import plural
 
 
@@ -64,10 +64,36 @@ def engine_facts(engine: Engine) -> list[tuple[str, str]]:
     return [
         ("engine", f"{engine.digest}, {size(engine.bytes)}, built in {duration(engine.build_seconds)}"),
         ("importer", importer(engine)),
+        *([("kernels", f"{engine.kernels:,}")] if engine.kernels is not None else []),
         ("verified", ", ".join(part for part in measured if part)),
         *(("input", tensor(spec)) for spec in engine.inputs),
         *(("output", tensor(spec)) for spec in engine.outputs),
     ]
+
+
+def inspection(ref: str, engine: Inspection) -> Iterator[str]:
+    yield f"{ref}: {engine.toolchain} for {engine.gpu_arch} on {engine.platform}"
+    account = engine.account
+    facts = engine_facts(engine) + (_account_facts(account) if account else [])
+    yield from (f"  {label:<11}{text}" for label, text in facts)
+    yield ""
+    if account is None:
+        yield "It has no account: its TensorRT listed no kernels, or an older trtfarm built it. --force builds it again."
+    else:
+        types = sorted({dtype for counted in account.kernels_by_type.values() for dtype in counted})
+        rows = [(kind, sum(counted.values()), *map(counted.get, types)) for kind, counted in account.kernels_by_type.items()]
+        yield from (f"  {line}" for line in table(("KIND", "KERNELS", *map(str.upper, types)), rows))
+    yield from _groups(grouped(engine.warnings))
+
+
+def _account_facts(account: Account) -> list[tuple[str, str]]:
+    blocks = account.fused_attention + account.unfused_attention
+    attention = f"{account.fused_attention:,} of {plural(blocks, 'block')} fused" if blocks else "none"
+    if blocks and not any(types.keys() - {"fp32", "other"} for types in account.kernels_by_type.values()):
+        attention += ": TensorRT fuses none in fp32. Try --precision fp16"
+    memory = {"weights": account.weight_bytes, "activations": account.activation_bytes}
+    told = ", ".join(f"{size(count)} of {what}" for what, count in memory.items() if count is not None)
+    return [("attention", attention), ("memory", told or "not told")]
 
 
 def importer(engine: Engine) -> str:
@@ -93,15 +119,19 @@ def problems(job: Job | CheckedModel) -> Iterator[str]:
     yield f"{job.name}: {job.state}" + (f" ({told})" if told else "")
     if job.error and not errors:
         yield from ("", *(f"  {line}" for line in job.error.splitlines()))
+    yield from _groups(groups)
+    if job.unchecked:
+        yield from ("", f"  Behind these, {plural(job.unchecked, 'node')} could not be checked in full.")
+    if groups or job.error:
+        yield ""
+
+
+def _groups(groups: Sequence[Sequence[Diagnostic]]) -> Iterator[str]:
     width = max((len(group[0].code) for group in groups), default=0) + 3
     for group in groups:
         lines = [*filter(None, [_place(group)]), *_wrapped(group[0].message, width), *_wrapped(group[0].hint, width)]
         yield ""
         yield from (f"  {'' if number else group[0].code:<{width}}{line}" for number, line in enumerate(lines))
-    if job.unchecked:
-        yield from ("", f"  Behind these, {plural(job.unchecked, 'node')} could not be checked in full.")
-    if groups or job.error:
-        yield ""
 
 
 def report(found: Report) -> Iterator[str]:

@@ -11,7 +11,7 @@ from trtfarm.core.text import plural
 
 T = TypeVar("T")
 
-_HEADER = ("NAME", "ARCH", "VERDICT", "SIZE", "BUILD", "IMPORTER", "ERROR", "LATENCY", "NOTE")
+_HEADER = ("NAME", "ARCH", "VERDICT", "SIZE", "BUILD", "IMPORTER", "KERNELS", "FUSED", "ERROR", "LATENCY", "NOTE")
 _DIAGNOSTICS = 3
 
 
@@ -104,6 +104,8 @@ def _rows(rollout: Rollout) -> Iterator[tuple[str, ...]]:
                 _pair(change, "bytes", size),
                 _pair(change, "build_seconds", duration),
                 _pair(change, "importer", str),
+                _pair(change, "kernels", str),
+                _pair(change, "fused_attention", str),
                 _pair(change, "max_abs_error", "{:.2g}".format),
                 _pair(change, "latency_ms", "{:.3g} ms".format),
                 ", ".join(note for note in (*notes, warnings > 0 and plural(warnings, "new warning")) if note),

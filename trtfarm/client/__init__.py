@@ -6,7 +6,7 @@ with Farm() as farm:
     status = farm.convert("models/", output="engines/", precision="fp16")
 """
 
-from trtfarm.api.engines import Engine, Engines, ServedEngine
+from trtfarm.api.engines import Engine, Engines, Inspection, ServedEngine
 from trtfarm.api.events import Event, Events
 from trtfarm.api.fleet import Worker, Workers
 from trtfarm.api.jobs import Attempt, Blocker, Job, Progress, Report, Status
@@ -44,6 +44,7 @@ __all__ = [
     "Diagnostic",
     "Engine",
     "Engines",
+    "Inspection",
     "Event",
     "Events",
     "Export",

@@ -1,5 +1,6 @@
 """`Farm`: every verb of the command line."""
 
+from trtfarm.api.engines import InspectEngine, Inspection
 import threading
 import time
 import uuid
@@ -186,6 +187,12 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
         engine = self._ask(FindEngine(ref=ref, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform))
         fetch.save(self._backend, engine, Path(output))
         return engine
+
+    def inspect(
+        self, ref: str, *, toolchain: str | None = None, gpu_arch: str | None = None, platform: str | None = None
+    ) -> Inspection:
+        """What the builder made of the engine that `fetch` would give."""
+        return self._ask(InspectEngine(ref=ref, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform))
 
     def engines(
         self, name: str | None = None, *, toolchain: str | None = None, limit: int = 1000, cursor: str | None = None

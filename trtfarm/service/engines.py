@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from trtfarm.api.engines import Engine, Engines, FindEngine, ListEngines
+from trtfarm.api.engines import Engine, Engines, FindEngine, InspectEngine, Inspection, ListEngines
 from trtfarm.core import ids
 from trtfarm.core.errors import Conflict, NoEngine, NotFound
 from trtfarm.core.names import normal
@@ -37,6 +37,13 @@ def page(farm: Service, asked: ListEngines) -> Engines:
 def find(farm: Service, asked: FindEngine) -> Engine:
     with farm.database.snapshot() as conn:
         return views.Views(conn).engine(_find(conn, asked.ref, asked.toolchain, asked.gpu_arch, asked.platform))
+
+
+@answers
+def inspect(farm: Service, asked: InspectEngine) -> Inspection:
+    with farm.database.snapshot() as conn:
+        row = _find(conn, asked.ref, asked.toolchain, asked.gpu_arch, asked.platform)
+        return Inspection(**dict(views.Views(conn).engine(row)), account=row.account, warnings=row.warnings)
 
 
 def _find(conn: Connection, ref: str, toolchain: str | None, gpu_arch: str | None, platform: str | None) -> AnyRow:

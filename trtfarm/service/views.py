@@ -106,7 +106,7 @@ class Views:
 
     def _engine_fields(self, row: AnyRow) -> dict[str, Any]:
         outdated = row.importer == "builtin" and (row.importer_version or 0) < IMPORTER_VERSION
-        return row._asdict() | {"outdated": outdated}
+        return (row.account or {}) | row._asdict() | {"outdated": outdated}
 
     def _waiting(self, job: AnyRow) -> str | None:
         if job.withheld:

@@ -28,6 +28,10 @@ def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, notify: Call
     notify("importing")
     builder = compatibility.new_builder()
     try:
+        if request.keeps_crashing and may_fall_back(request.options):
+            imported = fall_back(builder, request, "the build kept crashing with the built-in importer")
+            if not (result := _carry_out(builder, imported, request, setup, info, notify, started)).error:
+                return result
         # Should NVIDIA's parser step in and crash, our report stands, as it would if the parser had refused.
         imported = import_network(builder, request, lambda ours: notify(IfCrashed(_check(ours, request))))
     except ModelError as error:

@@ -39,6 +39,7 @@ class BuildRequest:
     # The build starts from the union of `timing_caches`, and writes that with its own timings to `new_timing_cache`.
     timing_caches: tuple[Path, ...] = ()
     new_timing_cache: Path | None = None
+    keeps_crashing: bool = False  # So NVIDIA's parser goes first, where the options allow it.
 
 
 @dataclass(frozen=True)

@@ -243,6 +243,7 @@ def _drop_what_the_ledger_replaces() -> None:
     ):
         op.execute(f"ALTER TABLE {table} DROP COLUMN {column}")
     with _altering("engines") as engines:
+        engines.add_column(sa.Column("account", sa.JSON))
         engines.drop_constraint("engines_verified_is_known")
         for column in ("is_current", "verified", "verify_key", "verification"):
             engines.drop_column(column)

@@ -109,6 +109,34 @@ def test_an_engine_that_builds_may_still_regress(ledger, farm, after, cause):
     assert (change.verdict, change.cause) == ("regressed" if cause else "rebuilt", cause)
 
 
+def fusing(blocks):
+    return {"account": {"kernels": 70 + 5 * (6 - blocks), "fused_attention": blocks, "activation_bytes": 2**20}}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict", "cause"),
+    [
+        (fusing(6), fusing(5), "regressed", "a fusion was lost"),
+        (fusing(6) | timed(10), fusing(0) | timed(10, "T4"), "regressed", "a fusion was lost"),
+        (fusing(6) | timed(10), fusing(0) | timed(10), "rebuilt", "a fusion was lost"),
+        (fusing(5), fusing(6), "rebuilt", None),
+        (fusing(6), {"account": None}, "rebuilt", None),
+        ({}, fusing(0), "rebuilt", None),
+    ],
+)
+def test_a_lost_fusion_is_flagged(ledger, farm, before, after, verdict, cause):
+    ledger.worker(OLD), ledger.worker(NEW)
+    ledger.build(ledger.submit("a"), **before)
+    farm.rebuild(NEW)
+    ledger.build(job_of(ledger, "a"), **after)
+    rollout = farm.rollout("rollout-1")
+    (change,) = rollout.models[0].changes
+    assert (change.verdict, change.cause) == (verdict, cause)
+    if cause:
+        assert (change.before.kernels, change.after.activation_bytes) == (70, 2**20)
+        assert f"70 -> {change.after.kernels}" in "\n".join(render_rollout.text(rollout))
+
+
 def test_a_lost_worker_is_no_regression_and_continue_tries_again(ledger, farm, old):
     farm.rebuild(NEW)
     fail(ledger, job_of(ledger, "a"), Failure.LOST)

@@ -5,7 +5,7 @@ from pathlib import Path
 import onnx
 import pytest
 
-from tests.importer.attention_spellings import SPELLINGS, attention_model
+from tests.importer.passes.attention_spellings import SPELLINGS, attention_model
 from tests.importer.harness import parse
 from tests.workers.builder.models import codes
 
