@@ -243,7 +243,9 @@ _CLAIM = (
         published_at=None,
         started_at=now(),
     )
-    .returning(jobs.c.attempt, jobs.c.name, jobs.c.options, jobs.c.gpu_arch, jobs.c.force, jobs.c.crashes, jobs.c.failure)
+    .returning(
+        jobs.c.attempt, jobs.c.name, jobs.c.options, jobs.c.gpu_arch, jobs.c.force, jobs.c.crashes, jobs.c.failure
+    )
 )
 _CLAIMED = (
     select(models.c.digest, models.c.bytes, settle.ANSWER)

@@ -1,6 +1,5 @@
 """How each of a rollout's builds compares with the one that it would replace."""
 
-from trtfarm.core.text import plural
 import json
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +7,7 @@ from functools import cached_property
 from sqlalchemy import JSON, ColumnElement, Connection, Text, cast, select
 
 from trtfarm.core.states import FARM_FAULTS, IN_FLIGHT, RolloutVerdict, State
+from trtfarm.core.text import plural
 from trtfarm.db.releases import breaking
 from trtfarm.db.rollouts import plan
 from trtfarm.db.schema.blobs import BlobState, blobs

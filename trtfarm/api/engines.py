@@ -1,6 +1,5 @@
 """Engines, and which of them names serve."""
 
-from trtfarm.core.diagnostics import Diagnostic
 from datetime import datetime
 from typing import Literal
 
@@ -14,6 +13,7 @@ from trtfarm.api.fields import (
     Search,
     Toolchain,
 )
+from trtfarm.core.diagnostics import Diagnostic
 from trtfarm.core.engine_facts import Account, TensorSpec, Verification
 from trtfarm.core.roles import Role
 

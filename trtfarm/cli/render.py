@@ -78,10 +78,12 @@ def inspection(ref: str, engine: Inspection) -> Iterator[str]:
     yield from (f"  {label:<11}{text}" for label, text in facts)
     yield ""
     if account is None:
-        yield "It has no account: its TensorRT listed no kernels, or an older trtfarm built it. --force builds it again."
+        yield "It has no account: its TensorRT listed no kernels, or an older trtfarm built it (use --force)."
     else:
         types = sorted({dtype for counted in account.kernels_by_type.values() for dtype in counted})
-        rows = [(kind, sum(counted.values()), *map(counted.get, types)) for kind, counted in account.kernels_by_type.items()]
+        rows = [
+            (kind, sum(counted.values()), *map(counted.get, types)) for kind, counted in account.kernels_by_type.items()
+        ]
         yield from (f"  {line}" for line in table(("KIND", "KERNELS", *map(str.upper, types)), rows))
     yield from _groups(grouped(engine.warnings))
 

@@ -1,6 +1,5 @@
 """`Farm`: every verb of the command line."""
 
-from trtfarm.api.engines import InspectEngine, Inspection
 import threading
 import time
 import uuid
@@ -10,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from trtfarm.api.batches import CreateBatch, Submission
-from trtfarm.api.engines import Engine, Engines, FindEngine, ListEngines
+from trtfarm.api.engines import Engine, Engines, FindEngine, InspectEngine, Inspection, ListEngines
 from trtfarm.api.fields import checked_limit
 from trtfarm.api.fleet import ListWorkers, Workers
 from trtfarm.api.jobs import (

@@ -124,7 +124,11 @@ def _cause(one: Judged, found: Sequence[Diagnostic]) -> str | None:
 
 
 def _measures(engine: AnyRow | None) -> Measures | None:
-    return None if engine is None else Measures.model_validate(engine.verification | (engine.account or {}) | engine._asdict())
+    return (
+        None
+        if engine is None
+        else Measures.model_validate(engine.verification | (engine.account or {}) | engine._asdict())
+    )
 
 
 def _refused_options(conn: Connection, rollout: AnyRow) -> dict[int, list[Diagnostic]]:

@@ -5,8 +5,8 @@ from pathlib import Path
 import onnx
 import pytest
 
-from tests.importer.passes.attention_spellings import SPELLINGS, attention_model
 from tests.importer.harness import parse
+from tests.importer.passes.attention_spellings import SPELLINGS, attention_model
 from tests.workers.builder.models import codes
 
 SHARED = Path(__file__).parents[2] / "importer/cases/numbers/attention-fp16-shared-qkv.onnxtxt"
