@@ -15,6 +15,7 @@ from trtfarm.api.fields import (
 )
 from trtfarm.core.diagnostics import Diagnostic
 from trtfarm.core.engine_facts import Account, TensorSpec, Verification
+from trtfarm.core.precision import PrecisionReport
 from trtfarm.core.roles import Role
 
 
@@ -27,6 +28,8 @@ class Engine(Result):
     damaged: bool
     verified: Literal["gpu", "cpu", "no"]
     verification: Verification
+    error: float | None = None  # The relative L2 distance from the fp32 model, where it was measured.
+    precision: PrecisionReport | None = None
     toolchain: str
     platform: str
     gpu_arch: str
