@@ -1,8 +1,8 @@
 """From a loaded graph to a network: its inputs, the walk over its nodes, and its outputs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +13,7 @@ from trtfarm.importer import interface, ops, schemas  # noqa: F401 (`ops` regist
 from trtfarm.importer.interface import DeclaredShapes, Profiles, Shapes
 from trtfarm.importer.precision import Precision
 from trtfarm.importer.refusals import Refusal
-from trtfarm.importer.tensor import Tensor, warn
+from trtfarm.importer.tensor import Tensor, samples, ties, warn
 from trtfarm.importer.tensor.network import Network, Site
 from trtfarm.importer.walker import Walker
 
@@ -46,18 +46,43 @@ def convert(
     profiles: Profiles | Callable[[DeclaredShapes], Profiles],
 ) -> ImportResult:
     """Raises ModelError for a fault of the model as a whole."""
-    if callable(shapes):
-        shapes = shapes({value.name or "": interface.declared_shape(value) for value in graph.inputs})
+    declared = {value.name or "": interface.declared_shape(value) for value in graph.inputs}
+    shapes = (shapes(declared) if callable(shapes) else shapes) or {}
+    profiles = profiles(declared) if callable(profiles) else profiles
+    tied = _find_ties(graph, network, precision, shapes, profiles)
     result = ImportResult(Network(network))
     walker = Walker(result._network, precision)
     with walker.network.active():
-        _convert(graph, walker, shapes or {}, result)
+        samples.begin(len(profiles))
+        _convert(graph, walker, shapes, profiles, tied, result)
     result.diagnostics += walker.network.warnings.values()
     result.unchecked = len(walker.unchecked - walker.errors.keys())
     return result
 
 
-def _convert(graph: ir.Graph, walker: Walker, shapes: Shapes, result: ImportResult) -> None:
+def _find_ties(
+    graph: ir.Graph, network: Any, precision: Precision, shapes: Shapes, profiles: Profiles
+) -> Mapping[ties.Place, ties.Place]:
+    """Walk the model into a network that is thrown away, at most until all namesakes are tied."""
+    survey = ties.Survey()
+    walker = Walker(Network(network.builder.create_network(network.flags)), precision)
+    with walker.network.active(), suppress(Refusal):
+        survey.begin()
+        samples.begin(len(profiles))
+        for value in graph.inputs:
+            walker.bind([value], [interface.add_input(value, shapes.get(value.name or ""), profiles, {})])
+        walker.walk(graph, until=survey.is_complete)
+    return survey.groups
+
+
+def _convert(
+    graph: ir.Graph,
+    walker: Walker,
+    shapes: Shapes,
+    profiles: Profiles,
+    tied: Mapping[ties.Place, ties.Place],
+    result: ImportResult,
+) -> None:
     @contextmanager
     def reporting(node: ir.Node | None = None) -> Iterator[None]:
         site = Site() if node is None else Site(schemas.op_name(node), node.name)
@@ -67,13 +92,13 @@ def _convert(graph: ir.Graph, walker: Walker, shapes: Shapes, result: ImportResu
         except Refusal as refusal:
             result.diagnostics.append(Diagnostic(refusal.code, refusal.message, refusal.hint, site.op, site.node))
 
-    _survey(graph, result.operators)
+    _count_operators(graph, result.operators)
     inputs: dict[str, Tensor] = {}
     for name in shapes.keys() - {value.name for value in graph.inputs}:
         result.diagnostics.append(Diagnostic(Code.INVALID_SHAPES, f'No input is named "{name}".', "Check its name."))
     for value in graph.inputs:
         with reporting():
-            inputs[value.name or ""] = tensor = interface.add_input(value, shapes.get(value.name or ""))
+            inputs[value.name or ""] = tensor = interface.add_input(value, shapes.get(value.name or ""), profiles, tied)
             walker.bind([value], [tensor])
 
     walker.walk(graph)
@@ -93,7 +118,7 @@ def _convert(graph: ir.Graph, walker: Walker, shapes: Shapes, result: ImportResu
         walker.precision.check_patterns()
 
 
-def _survey(graph: ir.Graph, operators: Counter[str]) -> None:
+def _count_operators(graph: ir.Graph, operators: Counter[str]) -> None:
     newest = 0
     for node in graph.all_nodes():
         operators[schemas.op_name(node)] += 1

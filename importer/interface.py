@@ -7,8 +7,10 @@ import onnx_ir as ir
 
 from trtfarm.core.diagnostics import Code
 from trtfarm.importer.refusals import Refusal, Unsupported
-from trtfarm.importer.signature import Empty, Stacked, Value
+from trtfarm.importer.signature import Empty, Ragged, Stacked, Value
 from trtfarm.importer.tensor import INT32, INT64, Tensor, boundary, warn
+from trtfarm.importer.tensor.samples import Range
+from trtfarm.importer.tensor.ties import Place
 
 Shapes = Mapping[str, Sequence[int]]
 # For each optimization profile, the min, opt and max shapes of its inputs.
@@ -23,7 +25,12 @@ def declared_shape(value: ir.Value) -> tuple[int, ...] | None:
     return None if value.shape is None else tuple(size if isinstance(size, int) else -1 for size in value.shape)
 
 
-def add_input(value: ir.Value, given: Sequence[int] | None) -> Tensor:
+def labels(value: ir.Value) -> list[str | None]:
+    """The names of an input's dynamic dimensions."""
+    return [str(size) if _LABEL.fullmatch(str(size)) else None for size in value.shape or ()]
+
+
+def add_input(value: ir.Value, given: Sequence[int] | None, profiles: Profiles, ties: Mapping[Place, Place]) -> Tensor:
     name, kind = value.name or "", value.type
     if isinstance(kind, ir.OptionalType):
         kind = kind.elem_type
@@ -34,12 +41,24 @@ def add_input(value: ir.Value, given: Sequence[int] | None) -> Tensor:
         message = f'The input "{name}" is not a tensor, and an engine takes only tensors.'
         raise Unsupported(message, "Export the model with one input for each tensor.", Code.UNSUPPORTED_TYPE)
     shape = _merge(name, declared_shape(value), given)
-    written = [str(size) for size in value.shape] if value.shape is not None else [""] * len(shape)
     try:
-        labels = [text if _LABEL.fullmatch(text) else None for text in written]
-        return boundary.add_input(name, kind.dtype, shape, labels)
+        x = boundary.add_input(name, kind.dtype, shape)
     except Refusal as refusal:
         raise Refusal(refusal.code, f'Input "{name}": {refusal.message}', refusal.hint) from None
+    boundary.describe(name, x, labels(value), _ranges(name, profiles), ties)
+    return x
+
+
+def _ranges(name: str, profiles: Profiles) -> list[list[Range]]:
+    """For each of an input's sizes, or of its values if they decide shapes, its range in each profile."""
+    given = [profile.get(name) for profile in profiles]
+    if not given or any(shapes is None or len(shapes) != 3 for shapes in given):
+        return []
+    shapes = [shape for shapes in given for shape in shapes or ()]
+    if len(set(map(len, shapes))) > 1:
+        return []
+    columns = (list(map(int, sizes)) for sizes in zip(*shapes, strict=True))
+    return [list(zip(sizes[::3], sizes[1::3], sizes[2::3], strict=True)) for sizes in columns]
 
 
 def _merge(name: str, declared: Sequence[int] | None, given: Sequence[int] | None) -> Sequence[int]:
@@ -58,7 +77,7 @@ def mark_output(name: str, value: Value, inputs: Mapping[str, Tensor]) -> None:
     if isinstance(value, Empty) or value == []:
         message = f'The output "{name}" holds no tensor, and an engine gives only tensors.'
         raise Unsupported(message, "Export the model without that output.", Code.UNSUPPORTED_TYPE)
-    if isinstance(value, Stacked):
+    if isinstance(value, Stacked | Ragged):
         message = f'The output "{name}" is a sequence whose length is known only at run time.'
         raise Unsupported(message, "Join it with ConcatFromSequence when you export.", Code.UNSUPPORTED_TYPE)
     if isinstance(value, list):

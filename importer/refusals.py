@@ -16,6 +16,10 @@ class Invalid(Refusal):
         super().__init__(code, message, "The model is malformed here. Export it again, or repair this node.")
 
 
+class Misfit(Invalid):
+    """The node cannot run at the shapes that it is given. That is no fault in a branch that is not taken at them."""
+
+
 class Unsupported(Refusal):
     """The node is sound, and TensorRT has no way to do it."""
 

@@ -15,6 +15,7 @@ from onnx_ir import AttributeType, DataType
 from trtfarm.core.diagnostics import Code
 from trtfarm.importer.refusals import Invalid, Unsupported
 from trtfarm.importer.tensor import Array, Size, Tensor
+from trtfarm.importer.tensor.pieces import Pieces
 
 T = TypeVar("T")
 
@@ -43,7 +44,15 @@ class Stacked:
     items: Tensor
 
 
-Value: TypeAlias = Tensor | list[Tensor] | Stacked | Empty
+@dataclass(frozen=True)
+class Ragged:
+    """A sequence that a loop has filled with tensors of varying shapes, behind those that it held at first."""
+
+    first: list[Tensor]
+    pieces: Pieces
+
+
+Value: TypeAlias = Tensor | list[Tensor] | Stacked | Ragged | Empty
 
 
 class Body(Protocol):

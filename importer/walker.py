@@ -1,7 +1,7 @@
 """Converting a graph node by node, and reporting every node that cannot be converted."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,10 +11,10 @@ import onnx_ir as ir
 from trtfarm.core.diagnostics import Code, Diagnostic
 from trtfarm.importer import lookup, schemas
 from trtfarm.importer.precision import Precision
-from trtfarm.importer.refusals import Incomplete, Invalid, Refusal, Rejected
+from trtfarm.importer.refusals import Incomplete, Invalid, Misfit, Refusal, Rejected
 from trtfarm.importer.registry import Operator, Policy
 from trtfarm.importer.signature import Value
-from trtfarm.importer.tensor import FLOAT, Tensor, boundary, constant
+from trtfarm.importer.tensor import FLOAT, Tensor, boundary, constant, scopes
 from trtfarm.importer.tensor.network import Network, Site
 
 log = logging.getLogger(__name__)
@@ -83,8 +83,10 @@ class Walker:
                 self._values[name] = value
             (self.doubtful.add if doubtful else self.doubtful.discard)(name)
 
-    def walk(self, graph: ir.Graph, prefix: str = "") -> None:
+    def walk(self, graph: ir.Graph, prefix: str = "", until: Callable[[], bool] = lambda: False) -> None:
         for node in graph:
+            if until():
+                return
             self._visit(node, f"{prefix}{node.name}")
 
     def _visit(self, node: ir.Node, path: str) -> None:
@@ -97,6 +99,8 @@ class Walker:
             except Incomplete:
                 self.unchecked.add(node)
             except Refusal as refusal:
+                if isinstance(refusal, Misfit) and isinstance(self.network.scope, scopes.Branch) and not doubtful:
+                    raise  # The branch is not taken at these shapes.
                 self._report(node, refusal, doubtful)
             except Exception as error:
                 self._report(node, self._explain(node, error), doubtful)

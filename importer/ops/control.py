@@ -1,6 +1,6 @@
 """If, Loop and Scan.
 
-A loop runs in the engine where TensorRT allows its body there. Otherwise it is unrolled, if its trips can be counted.
+A loop runs in the engine, padded if its shapes change. It is unrolled where that fails, or where that is cheaper.
 """
 
 from collections import Counter
@@ -11,10 +11,10 @@ import numpy as np
 import onnx_ir as ir
 
 from trtfarm.core.diagnostics import Code
-from trtfarm.importer.ops.sequences import Layout, extend, flatten, join, unflatten
+from trtfarm.importer.ops.sequences import Layout, extend, flatten, unflatten
 from trtfarm.importer.refusals import Incomplete, Invalid, Refusal, Unsupported
 from trtfarm.importer.registry import op
-from trtfarm.importer.signature import Body, Ints, Stacked, Value
+from trtfarm.importer.signature import Body, Ints, Value
 from trtfarm.importer.tensor import (
     INT64,
     Tensor,
@@ -24,20 +24,25 @@ from trtfarm.importer.tensor import (
     control,
     differ,
     from_sizes,
+    growth,
     normalize_axis,
     scopes,
     stack,
     where,
 )
-from trtfarm.importer.tensor.control import Trip, truth
+from trtfarm.importer.tensor.conditional import conditional
+from trtfarm.importer.tensor.control import Step, Trip, truth
+from trtfarm.importer.tensor.pieces import Pieces
 
 MAX_UNROLLED_NODES = 50_000  # in all the loops of a model
+_CHEAPLY_UNROLLED_NODES = 5_000
 
 Convert = Callable[..., list[Value]]
 Results = tuple[list[Value], list[Tensor]]
 
 _LOOP_LIMITS = (
-    "A body whose shapes change between trips, or that draws random numbers, is unrolled: "
+    "Shapes that change between trips are padded up to a bound, from the trip count, the condition or the profiles. "
+    "A body is unrolled if it has no such bound, draws random numbers, or needs a layer that cannot be padded: "
     f"the trips must then be known at build time, and come to at most {MAX_UNROLLED_NODES:,} nodes."
 )
 
@@ -45,8 +50,8 @@ _LOOP_LIMITS = (
 @op(
     "If",
     precision="full",
-    limits="With a run-time condition, both branches must give one rank, and neither may compute a size from data. "
-    "Such an If inside another computes both of its branches.",
+    limits="With a run-time condition, both branches must give one rank. "
+    "Both are computed if one has a loop or a size that comes from data, or if the If lies inside another.",
 )
 def if_(condition: Tensor, /, *, then_branch: Body, else_branch: Body) -> tuple[Value, ...]:
     if (known := truth(condition)) is not None:
@@ -68,7 +73,7 @@ def if_(condition: Tensor, /, *, then_branch: Body, else_branch: Body) -> tuple[
             )
         return tensors
 
-    tensors = control.conditional(condition, lambda: tensors_of(then_branch), lambda: tensors_of(else_branch))
+    tensors = conditional(condition, lambda: tensors_of(then_branch), lambda: tensors_of(else_branch))
     return tuple(unflatten(tensors, layouts[0]))
 
 
@@ -163,19 +168,25 @@ class _Loop:
     items: list[Tensor]
     is_scan: bool  # Its body neither takes nor gives a trip number or a condition.
 
-    def convert(self) -> Results:
-        starts = True if self.start is None else truth(self.start)
-        if starts is None or (self.count is not None and self.count.value is None):
-            return self._roll(self.body)
-        if not starts:
+    def __post_init__(self) -> None:
+        if self.start is not None and truth(self.start) is False:
             self.count, self.start = constant(0), None
+        # State that the body only appends to is collected like a scan output, and joined after the loop.
+        self._appended = {} if self.is_scan else _appended(self.body.graph)
+        self._carried = [index for index in range(len(self.state)) if index not in self._appended]
+        initial, self._layout = flatten([self.state[index] for index in self._carried])
+        self._rolled = growth.Loop(initial, self.count, self.items, self.start)
+
+    def convert(self) -> Results:
+        rolled = self._rolled
         try:
-            with scopes.rehearsal():
-                self._roll(self._attempt)
+            rolled.rehearse(self._step(self._attempt))
+            is_short = rolled.trips is not None and rolled.trips * len(self.body.graph) <= _CHEAPLY_UNROLLED_NODES
+            would_unroll = rolled.is_padded and is_short and not rolled.stops_by_data
         except (Incomplete, Unsupported):
-            if self._most_trips != 0 and (results := self._unroll()):
-                return results
-        return self._roll(self.body)
+            would_unroll = True
+        is_counted = (self.start is None or truth(self.start)) and (self.count is None or self.count.value is not None)
+        return (would_unroll and is_counted and self._most_trips != 0 and self._unroll()) or self._roll()
 
     @property
     def _most_trips(self) -> int | None:
@@ -203,34 +214,30 @@ class _Loop:
             raise Invalid(f"It has {len(state)} state variables, and its body gives {len(results)}.")
         return again, results[: len(state)], _tensors(results[len(state) :])
 
-    def _roll(self, convert: Convert) -> Results:
-        """State that the body only appends to is collected like a scan output, and joined after the loop."""
-        growing = {} if self.is_scan else _appended(self.body.graph)
-        carried = [index for index in range(len(self.state)) if index not in growing]
-        initial, layout = flatten([self.state[index] for index in carried])
-        scanned = 0
-
+    def _step(self, convert: Convert) -> Step:
         def step(number: Tensor, tensors: list[Tensor], items: list[Tensor]) -> Trip:
-            nonlocal scanned
-            given = dict(zip(carried, unflatten(tensors, layout), strict=True))
-            given |= {index: _emptied(self.state[index], axis) for index, axis in growing.items()}
+            given = dict(zip(self._carried, unflatten(tensors, self._layout), strict=True))
+            given |= {index: _emptied(self.state[index], axis) for index, axis in self._appended.items()}
             again, state, outputs = self._trip(convert, number, [given[index] for index in sorted(given)], items)
-            tensors, after = flatten([state[index] for index in carried])
-            if after != layout:
+            tensors, after = flatten([state[index] for index in self._carried])
+            if after != self._layout:
                 raise Unsupported(
                     "A sequence or an optional in its state changes length between trips, which are not known "
                     "at build time.",
                     "Make the trip count a constant and drop the condition, or only append to the sequence.",
                     Code.NOT_CONSTANT,
                 )
-            scanned = len(outputs)
-            return Trip(tensors, outputs + flatten([state[index] for index in growing])[0], again)
+            return Trip(tensors, flatten([state[index] for index in self._appended])[0] + outputs, again)
 
-        last, stacked = control.loop(step, initial, self.count, over=self.items, start=self.start)
-        final = dict(zip(carried, unflatten(last, layout), strict=True))
-        for (index, axis), pieces in zip(growing.items(), stacked[scanned:], strict=True):
+        return step
+
+    def _roll(self) -> Results:
+        last, collected = self._rolled.run(self._step(self.body))
+        final = dict(zip(self._carried, unflatten(last, self._layout), strict=True))
+        for (index, axis), pieces in zip(self._appended.items(), collected, strict=False):
             final[index] = _joined(self.state[index], pieces, axis)
-        return [final[index] for index in sorted(final)], stacked[:scanned]
+        scanned = collected[len(self._appended) :]
+        return [final[index] for index in sorted(final)], [pieces.stacked() for pieces in scanned]
 
     def _unroll(self) -> Results | None:
         """None where the trips depend on run-time values."""
@@ -251,10 +258,10 @@ class _Loop:
 
 
 def _spend(graph: ir.Graph) -> None:
-    """Count the nodes of one more conversion. A loop that is not unrolled needs up to three."""
+    """Count the nodes of one more conversion. A loop that is not unrolled needs a few rehearsals."""
     conversions: Counter[ir.Graph] = scopes.outermost().memo.setdefault("conversions", Counter())
     conversions[graph] += 1
-    if sum((len(body) + 1) * max(times - 3, 0) for body, times in conversions.items()) > MAX_UNROLLED_NODES:
+    if sum((len(body) + 1) * max(times - 8, 0) for body, times in conversions.items()) > MAX_UNROLLED_NODES:
         raise Refusal(
             Code.TOO_LARGE,
             f"TensorRT cannot run its body as a loop, and unrolling passes the limit of {MAX_UNROLLED_NODES:,} nodes.",
@@ -268,6 +275,9 @@ def _appended(graph: ir.Graph) -> dict[int, int | None]:
     for index, (before, after) in enumerate(zip(graph.inputs[2:], graph.outputs[1:], strict=False)):
         node = after.producer()
         is_private = not (after.uses() or before.is_graph_output()) and list(graph.outputs).count(after) == 1
+        while node and (node.domain, node.op_type) == ("", "Identity") and (source := node.inputs[0]):
+            is_private &= len(source.uses()) == 1 and not source.is_graph_output()
+            node = source.producer()
         if node is None or node.domain or not is_private or list(before.uses()) != [(node, 0)]:
             continue
         if node.op_type == "SequenceInsert" and not any(node.inputs[2:]):
@@ -281,7 +291,7 @@ def _emptied(value: Value, axis: int | None) -> Value:
     return [] if axis is None else constant(np.zeros(0), _tensors([value])[0].dtype)
 
 
-def _joined(initial: Value, pieces: Tensor, axis: int | None) -> Value:
+def _joined(initial: Value, pieces: Pieces, axis: int | None) -> Value:
     if axis is None:
         return extend(initial, pieces)
-    return concat([*_tensors([initial]), join(Stacked(pieces), axis)], axis)
+    return concat([*_tensors([initial]), pieces.joined(axis)], axis)

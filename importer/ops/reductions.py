@@ -70,7 +70,9 @@ def arg_min(x: Tensor, /, *, axis: int = 0, keepdims: bool = True, select_last_i
     return _search(x, axis, keepdims, select_last_index, largest=False)
 
 
-_TOP_K_LIMITS = f"K is at most {MAX_K:,}, or {LAYER_K:,} where it is known only at run time."
+_TOP_K_LIMITS = (
+    f"K is at most {MAX_K:,}. Where the profiles let it pass {LAYER_K:,}, every run finds as many as the largest K."
+)
 
 
 @op("TopK", until=9, limits=_TOP_K_LIMITS)

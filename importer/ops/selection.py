@@ -20,7 +20,6 @@ from trtfarm.importer.tensor import (
     maximum,
     minimum,
     normalize_axis,
-    scopes,
     selection,
     stack,
     where,
@@ -31,16 +30,15 @@ from trtfarm.importer.tensor.scatter import put_along, take_along, take_nd
 from trtfarm.importer.tensor.selection import nonzero
 
 MAX_COMPARISONS = 2**28
-_TOP_LEVEL = "Not inside a branch or a loop that is decided at run time."
 
 
-@op("NonZero", since=9, precision="widest", limits=_TOP_LEVEL)
+@op("NonZero", since=9, precision="widest")
 def non_zero(x: Tensor, /) -> Tensor:
     """A scalar counts as a vector of one element, as in ONNX Runtime."""
     return nonzero((x if x.dtype == BOOL else ~x.eq(0)).to_rank(1))
 
 
-@op("Compress", since=9, limits=_TOP_LEVEL)
+@op("Compress", since=9)
 def compress(x: Tensor, condition: Tensor, /, *, axis: int | None = None) -> Tensor:
     if condition.rank != 1 or condition.dtype != BOOL:
         raise Invalid(f"Its condition is {condition}, and must be a vector of bool.")
@@ -53,7 +51,7 @@ def compress(x: Tensor, condition: Tensor, /, *, axis: int | None = None) -> Ten
     "Unique",
     since=11,
     precision="widest",
-    limits=f"It compares every pair of items, so memory grows with the square of their number. {_TOP_LEVEL}",
+    limits="It compares every pair of items, so memory grows with the square of their number.",
 )
 def unique(
     x: Tensor, /, *, axis: int | None = None, sorted_: bool = True, outputs: Outputs
@@ -96,8 +94,8 @@ def _compare(rows: Tensor) -> tuple[Tensor, Tensor]:
     "NonMaxSuppression",
     since=10,
     precision="full",
-    limits=f"On TensorRT-RTX, or past {selection.LAYER_BOXES:,} boxes, a loop picks one box of each class at a time. "
-    + _TOP_LEVEL,
+    limits=f"On TensorRT-RTX, in a branch or a loop, or past {selection.LAYER_BOXES:,} boxes, "
+    "a loop picks one box of each class at a time.",
 )
 def non_max_suppression(
     boxes: Tensor,
@@ -115,7 +113,6 @@ def non_max_suppression(
     limit = _scalar(max_output_boxes_per_class, 0).clip(0, count)
     if scores.size == 0 or (limit.value is not None and not limit.value):
         return constant(np.zeros((0, 3), np.int64))
-    scopes.require_top_level("The size of its output")
     max_overlap, min_score = _scalar(iou_threshold, 0.0), _scalar(score_threshold, -np.inf)
     boxes = boxes.reshape([batch, count, 4])
     first, second = boxes[..., :2], boxes[..., 2:]
@@ -126,7 +123,7 @@ def non_max_suppression(
     # From here on, minus infinity marks a box that is out of the running.
     finite = scores.clip(float(FLOAT.min))
     scores = finite if score_threshold is None else where(scores > min_score, finite, -np.inf)
-    if not (selection.HAS_LAYERS and at_most(count, selection.LAYER_BOXES)):
+    if not (selection.has_layers() and at_most(count, selection.LAYER_BOXES)):
         return _pick_in_turn(low, high, scores, limit, max_overlap)
     # With each class as a sample of its own, the layer gives the boxes in ONNX's order.
     corners = concat([low, high], 2)[:, None].broadcast_to([batch, classes, count, 4])

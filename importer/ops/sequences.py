@@ -8,8 +8,9 @@ from onnx_ir import DataType
 from trtfarm.core.diagnostics import Code
 from trtfarm.importer.refusals import Invalid, Refusal, Unsupported
 from trtfarm.importer.registry import op
-from trtfarm.importer.signature import Body, Empty, Stacked, Static, Value
-from trtfarm.importer.tensor import Dim, Size, Tensor, concat, constant, from_sizes, normalize_axis, stack
+from trtfarm.importer.signature import Body, Empty, Ragged, Stacked, Static, Value
+from trtfarm.importer.tensor import Dim, Size, Tensor, concat, constant, from_sizes, normalize_axis, stack, ties
+from trtfarm.importer.tensor.pieces import Pieces
 
 MAX_LENGTH = 10_000
 
@@ -21,6 +22,8 @@ def flatten(values: Sequence[Value]) -> tuple[list[Tensor], Layout]:
     """The tensors in some values, which can cross the boundary of a branch or a loop, and how to put them back."""
     tensors: list[Tensor] = []
     for value in values:
+        if isinstance(value, Ragged):
+            raise _too_ragged()
         if not isinstance(value, Empty):
             tensors += value if isinstance(value, list) else [value.items if isinstance(value, Stacked) else value]
     return tensors, [len(value) if isinstance(value, list) else type(value) for value in values]
@@ -37,26 +40,34 @@ def unflatten(tensors: Sequence[Tensor], layout: Layout) -> list[Value]:
     return [one(kind) for kind in layout]
 
 
-def extend(sequence: Value, more: Tensor) -> Value:
-    """Append the items along the first axis of `more`."""
-    if isinstance(sequence, Stacked):
+def _too_ragged() -> Unsupported:
+    return Unsupported(
+        "A loop fills this sequence with tensors of varying shapes. It can only be joined, counted or indexed.",
+        "Join it with ConcatFromSequence right after the loop, or pad the tensors to one shape.",
+        Code.DYNAMIC_SHAPE,
+    )
+
+
+def extend(sequence: Value, pieces: Pieces) -> Value:
+    more = pieces.items
+    if isinstance(sequence, Stacked) and not pieces.lengths:
         return Stacked(concat([sequence.items, more], 0))
     items = _listed(sequence)
-    if isinstance(more.shape[0], int) and (not more.shape[0] or any(x.shape != more.shape[1:] for x in items)):
-        return items + _listed(Stacked(more))
-    return Stacked(concat([_stack(items, more[:0]), more], 0) if items else more)
+    if pieces.lengths or not all(_same_shape(x.shape, more.shape[1:]) for x in items):
+        is_counted = isinstance(more.shape[0], int) and not pieces.lengths
+        return items + _listed(Stacked(more)) if is_counted else Ragged(items, pieces)
+    return items if more.shape[0] == 0 else Stacked(concat([*(x[None] for x in items), more], 0))
 
 
-def join(sequence: Stacked, axis: int) -> Tensor:
-    """Concatenate the items along one of their own axes."""
-    count, *shape = sequence.items.shape
-    axis = normalize_axis(axis, len(shape))
-    return sequence.items.moveaxis(0, axis).reshape([*shape[:axis], count * shape[axis], *shape[axis + 1 :]])
+def _same_shape(a: Sequence[Size], b: Sequence[Size]) -> bool:
+    return len(a) == len(b) and all(map(ties.equal, a, b))
 
 
 def _listed(sequence: Value) -> list[Tensor]:
     if isinstance(sequence, list):
         return sequence
+    if isinstance(sequence, Ragged):
+        raise _too_ragged()
     if not isinstance(sequence, Stacked):
         raise Invalid("Its input must be a sequence.")
     return [sequence.items[index] for index in range(_length(sequence.items.shape[0]))]
@@ -75,9 +86,9 @@ def _length(length: Size) -> int:
     return length
 
 
-def _stack(items: Sequence[Tensor], like: Tensor | None = None) -> Tensor:
-    shapes = [x.shape for x in items] + ([] if like is None else [like.shape[1:]])
-    if len(set(shapes)) > 1:
+def _stack(items: Sequence[Tensor]) -> Tensor:
+    shapes = [x.shape for x in items]
+    if not all(_same_shape(shape, shapes[0]) for shape in shapes):
         raise Unsupported(
             "A sequence whose length or position is known only at run time must hold tensors of one shape, "
             f"and this one holds {' and '.join(str(list(shape)) for shape in list(dict.fromkeys(shapes))[:2])}.",
@@ -113,6 +124,8 @@ def sequence_construct(*tensors: Tensor) -> list[Tensor]:
 
 @op("SequenceLength", since=11)
 def sequence_length(sequence: Value, /) -> Tensor:
+    if isinstance(sequence, Ragged):
+        return from_sizes(len(sequence.first) + sequence.pieces.items.shape[0])
     return from_sizes(sequence.items.shape[0] if isinstance(sequence, Stacked) else len(_listed(sequence)))
 
 
@@ -120,6 +133,8 @@ def sequence_length(sequence: Value, /) -> Tensor:
 def sequence_at(sequence: Value, position: Tensor, /) -> Tensor:
     if isinstance(sequence, Stacked):
         return sequence.items.take(position.reshape(()), 0)
+    if isinstance(sequence, Ragged) and not sequence.first:
+        return sequence.pieces.at(position.reshape(()))
     items = _listed(sequence)
     if position.value is not None:
         return items[_place(int(position.value.item()), len(items), len(items) - 1)]
@@ -133,7 +148,7 @@ def sequence_at(sequence: Value, position: Tensor, /) -> Tensor:
 @op("SequenceInsert", since=11)
 def sequence_insert(sequence: Value, tensor: Tensor, position: Static[int] | None = None, /) -> Value:
     if isinstance(sequence, Stacked) and position is None and sequence.items.shape[1:] == tensor.shape:
-        return extend(sequence, tensor[None])
+        return extend(sequence, Pieces(tensor[None], {}))
     items = _listed(sequence)
     place = len(items) if position is None else _place(position, len(items), len(items))
     return items[:place] + _held([tensor]) + items[place:]
@@ -149,10 +164,28 @@ def sequence_erase(sequence: Value, position: Static[int] | None = None, /) -> V
     return items[:place] + items[place + 1 :]
 
 
-@op("SplitToSequence", since=11, limits="A dynamic axis splits only into pieces of one, or a fixed number of pieces.")
+def _sole_entry(x: Tensor) -> Size | None:
+    """The number that a tensor repeats, if it can be seen to."""
+    table = x.drawn_from
+    return table.sizes()[0] if table is not None and table.known is not None and table.size == 1 else None
+
+
+@op(
+    "SplitToSequence",
+    since=11,
+    limits="A dynamic axis splits only into pieces of one size, or a fixed number of pieces.",
+)
 def split_to_sequence(x: Tensor, split: Tensor | None = None, /, *, axis: int = 0, keepdims: bool = True) -> Value:
     axis = normalize_axis(axis, x.rank)
     total = x.shape[axis]
+    if (
+        split is not None
+        and split.rank == 1
+        and isinstance(split.shape[0], Dim)
+        and (size := _sole_entry(split)) is not None
+    ):
+        items = x.moveaxis(axis, 0)
+        return Stacked(items.reshape([split.shape[0], size, *items.shape[1:]]).moveaxis(1, axis + 1))
     sizes = (1,) if split is None else split.sizes()
     if split is None or not split.rank:
         (size,) = sizes
@@ -172,7 +205,11 @@ def split_to_sequence(x: Tensor, split: Tensor | None = None, /, *, axis: int = 
 @op("ConcatFromSequence", since=11)
 def concat_from_sequence(sequence: Value, /, *, axis: int, new_axis: bool = False) -> Tensor:
     if isinstance(sequence, Stacked):
-        return sequence.items.moveaxis(0, axis) if new_axis else join(sequence, axis)
+        return sequence.items.moveaxis(0, axis) if new_axis else Pieces(sequence.items, {}).joined(axis)
+    if isinstance(sequence, Ragged) and new_axis:
+        return concat([*(x.unsqueeze(axis) for x in sequence.first), sequence.pieces.stacked().moveaxis(0, axis)], axis)
+    if isinstance(sequence, Ragged):
+        return concat([*sequence.first, sequence.pieces.joined(axis)], axis)
     return (stack if new_axis else concat)(_listed(sequence), axis)
 
 

@@ -1,11 +1,24 @@
 """Operators that read a shape or change it."""
 
 from trtfarm.core.diagnostics import Code
-from trtfarm.importer.refusals import Invalid
+from trtfarm.importer.refusals import Invalid, Unsupported
 from trtfarm.importer.registry import op
 from trtfarm.importer.signature import Ints, Sizes, Static, Value
-from trtfarm.importer.tensor import Dim, Size, Tensor, broadcast_shapes, concat, from_sizes, greatest, least, warn
-from trtfarm.importer.tensor.dims import nonnegative
+from trtfarm.importer.tensor import (
+    Dim,
+    Size,
+    Tensor,
+    broadcast_shapes,
+    concat,
+    from_sizes,
+    greatest,
+    guards,
+    least,
+    samples,
+    ties,
+    warn,
+)
+from trtfarm.importer.tensor.dims import at_most, is_factor, nonnegative
 
 
 @op("Identity")
@@ -28,7 +41,11 @@ def reshape_by_attribute(x: Tensor, /, *, shape: Ints = ()) -> Tensor:
     return reshape(x, shape)
 
 
-@op("Reshape", since=5, limits="A size that is read from a shape and is zero at run time is zero, as with `allowzero`.")
+@op(
+    "Reshape",
+    since=5,
+    limits="A zero that is read from the shape of an empty input stays zero, unless the profiles show it.",
+)
 def reshape(x: Tensor, shape: Sizes, /, *, allowzero: bool = False) -> Tensor:
     return x.reshape(shape if allowzero else [_or_copied(size, x, axis) for axis, size in enumerate(shape)])
 
@@ -39,9 +56,18 @@ def _or_copied(size: Size, x: Tensor, axis: int) -> Size:
         if size == 0:
             raise Invalid(f"Its shape copies axis {axis} from a tensor of {x.rank} dimensions.")
         return size
-    if isinstance(size, Dim) and not nonnegative(size):
+    if isinstance(size, Dim) and size != x.shape[axis] and _may_copy(size, x):
         return size + x.shape[axis] * (1 - least(greatest(size, -size), 1))
     return x.shape[axis] if size == 0 else size
+
+
+def _may_copy(size: Dim, x: Tensor) -> bool:
+    if not nonnegative(size) or at_most(1, size):
+        return not nonnegative(size)
+    if samples.has_profiles() and (seen := samples.of(size)) is not None:
+        return bool((seen == 0).any())
+    # Where a zero means that the input is empty, so is the result. Reading it as written keeps other sizes static.
+    return not is_factor(ties.merged(size), ties.merged(x.size))
 
 
 @op("Flatten")
@@ -54,17 +80,37 @@ def squeeze_by_attribute(x: Tensor, /, *, axes: Ints | None = None) -> Tensor:
     return squeeze(x, axes or None)
 
 
-@op("Squeeze", since=13, limits="With no axes, dynamic dimensions are kept.")
+@op(
+    "Squeeze",
+    since=13,
+    limits="With no axes, each dynamic dimension must be 1 at all shapes of the profiles, or at none.",
+)
 def squeeze(x: Tensor, axes: Static[Ints] | None = None, /) -> Tensor:
-    if axes is not None:
-        return x.squeeze(axes)
-    if any(isinstance(size, Dim) for size in x.shape):
+    return x.squeeze([axis for axis in range(x.rank) if _is_one(x, axis)] if axes is None else axes)
+
+
+def _is_one(x: Tensor, axis: int) -> bool:
+    size = x.shape[axis]
+    if isinstance(size, int) or at_most(2, size):
+        return size == 1
+    if at_most(1, size) and at_most(size, 1):
+        return True
+    if not samples.has_profiles() or (seen := samples.of(size)) is None:
         warn(
             Code.ASSUMPTION,
             "A Squeeze with no axes keeps its dynamic dimensions, even where one is 1 at run time.",
             "Name the axes when you export, or keep those dimensions above 1.",
         )
-    return x.reshape([size for size in x.shape if size != 1])
+        return False
+    seen = seen[~guards.idle_points()]
+    if (seen == 1).any() and (seen != 1).any():
+        raise Unsupported(
+            f"It has no axes, and axis {axis} of its input ranges from {seen.min()} to {seen.max()}, "
+            "so its rank changes within the shapes given. A tensor in TensorRT has one rank.",
+            "Name the axes when you export. Or keep that size above 1, and build another engine for 1.",
+            Code.DYNAMIC_SHAPE,
+        )
+    return bool((seen == 1).any())
 
 
 @op("Unsqueeze", until=12)

@@ -9,11 +9,12 @@ from onnx_ir import DataType
 
 from trtfarm.importer.refusals import Invalid
 from trtfarm.importer.tensor import dims, dtypes, values
+from trtfarm.importer.tensor.broadcasting import broadcast_sizes
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.creation import arange
 from trtfarm.importer.tensor.dims import Size
 from trtfarm.importer.tensor.dtypes import BOOL, FLOAT, FLOAT16
-from trtfarm.importer.tensor.elementwise import broadcast_sizes, where
+from trtfarm.importer.tensor.elementwise import where
 from trtfarm.importer.tensor.movement import concat, stack
 from trtfarm.importer.tensor.network import current, full_precision
 from trtfarm.importer.tensorrt import trt

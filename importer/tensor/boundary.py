@@ -1,17 +1,19 @@
 """The network's own inputs and outputs."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from onnx_ir import DataType
 
 from trtfarm.core.diagnostics import Code
 from trtfarm.importer.refusals import Refusal, Unsupported
-from trtfarm.importer.tensor import dims, dtypes, lowering, values
+from trtfarm.importer.tensor import dims, dtypes, lowering, samples, ties, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.dims import Size
 from trtfarm.importer.tensor.dtypes import TO_TRT
 from trtfarm.importer.tensor.network import current, warn
+from trtfarm.importer.tensor.samples import Range
+from trtfarm.importer.tensor.ties import Place
 
 # TensorRT has these for quantized weights and scales, but no engine takes or gives them.
 _INSIDE_ONLY = {DataType.INT4, DataType.FLOAT4E2M1, DataType.FLOAT8E8M0}
@@ -30,25 +32,40 @@ def _outer_type(dtype: DataType, what: str) -> DataType:
     return outer
 
 
-def add_input(name: str, dtype: DataType, shape: Sequence[int], labels: Sequence[str | None]) -> Tensor:
-    """-1 is a dynamic size. As in ONNX, dynamic sizes with the same label are equal, and the engine checks that."""
-    network = current()
+def add_input(name: str, dtype: DataType, shape: Sequence[int]) -> Tensor:
+    """-1 is a dynamic size."""
     values.check_rank(len(shape))
-    handle = network.definition.add_input(name, TO_TRT[_outer_type(dtype, f'input "{name}"')], shape)
+    handle = current().definition.add_input(name, TO_TRT[_outer_type(dtype, f'input "{name}"')], shape)
     if handle is None:
         raise Unsupported(
             f'TensorRT does not accept "{name}" of shape {list(shape)} as an input.', "Rename or shrink it."
         )
-    tensor = values.from_handle(handle, dtype)
-    sizes: list[Size] = list(tensor.shape)
-    for axis, label in enumerate(labels):
-        if atom := dims.sole_atom(sizes[axis]):
-            atom.name = label or f"{name}[{axis}]"
-            if label:
-                handle.set_dimension_name(axis, label)
-                sizes[axis] = network.memo(("label", label), atom.dim)
-    tensor.shape = tuple(sizes)
-    return tensor
+    return values.from_handle(handle, dtype)
+
+
+def describe(
+    name: str, x: Tensor, labels: Sequence[str | None], ranges: Sequence[Sequence[Range]], tied: Mapping[Place, Place]
+) -> None:
+    """Give a new input's dynamic sizes their names and ranges. The engine checks that tied ones are equal."""
+    assert x.source
+    is_shape = x.rank == 1 and {size for given in ranges for sizes in given for size in sizes} == {x.size}
+    if x.dtype.is_integer() and x.rank <= 1 and len(ranges) == x.size and not is_shape:
+        samples.give_values(x, ranges)
+    sizes: list[Size] = list(x.shape)
+    for axis, label in itertools.zip_longest(range(x.rank), labels):
+        if (atom := dims.sole_atom(sizes[axis])) is None:
+            continue
+        atom.name, given = label or f"{name}[{axis}]", ranges[axis] if len(ranges) == x.rank else ()
+        samples.give_range(atom, given)
+        if label:
+            if survey := ties.survey():
+                survey.add(atom, (name, axis), tuple(given))
+            group = tied.get((name, axis), (name, axis))
+            groups: dict[Place, Size] = current().memo(("label", label), dict)
+            sizes[axis] = groups.setdefault(group, atom.dim())
+            # TensorRT takes dimensions of one name to be equal.
+            x.source[1].set_dimension_name(axis, label + "'" * list(groups).index(group))
+    x.shape = tuple(sizes)
 
 
 def mark_output(name: str, x: Tensor) -> None:

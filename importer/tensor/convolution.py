@@ -20,6 +20,7 @@ _WRITTEN_OUT = 1 << 16  # The most elements of a repeated value that a layer hol
 def convolve(x: Tensor, weights: Tensor, bias: Tensor | None, window: Window, groups: int) -> Tensor:
     maps, depth = dims.static(weights.shape[:2])
     x = _checked_input(x, weights, bias, depth * groups, maps, groups)
+    x, window = window.guarded(x)
     shape = (x.shape[0], maps, *window.counts)
 
     def make(scale: Array, shift: Array) -> Tensor:

@@ -13,6 +13,7 @@ from trtfarm.importer.tensor import (
     dims,
     dtypes,
     elementwise,
+    formulas,
     indexing,
     linear,
     lowering,
@@ -20,7 +21,7 @@ from trtfarm.importer.tensor import (
     movement,
     reduction,
 )
-from trtfarm.importer.tensor.dims import Atom, Size
+from trtfarm.importer.tensor.dims import Size
 from trtfarm.importer.tensor.dtypes import Array
 from trtfarm.importer.tensor.network import Handle, Scope, current
 
@@ -46,10 +47,11 @@ class Tensor:
     dtype: DataType
     shape: tuple[Size, ...]
 
-    # Exactly one of these three says what it is.
+    # Exactly one of these four says what it is.
     known: Array | None = None  # Its entries: numbers, or objects where some are run-time sizes.
     source: tuple[Scope, Handle] | None = None  # The layer output that holds it.
     make: Callable[[], Tensor] | None = None  # Adds its layers, when they are first needed.
+    held: Tensor | None = None  # What holds it with padding, since its shape varies between the trips of a loop.
 
     stored: DataType | None = None  # The type that TensorRT holds it in.
     unbounded: bool = False  # It may be too large for the type that `--precision` names.
@@ -57,6 +59,9 @@ class Tensor:
     # What a deferred tensor is, for a user that can do better than to add its layers.
     transposed: tuple[Tensor, tuple[int, ...]] | None = None
     absorb: Callable[[Array, Array], Tensor | None] | None = None  # `self * scale + shift` with no further layer.
+
+    derivation: formulas.Derivation | None = None  # How a small tensor's entries were computed.
+    drawn_from: Tensor | None = None  # An integer tensor among whose entries all of its own are.
 
     __array_ufunc__ = None  # NumPy's scalars defer to our reflected operators.
 
@@ -84,19 +89,14 @@ class Tensor:
             raise Invalid(f"A tensor of {dtypes.name(self.dtype)} is used where sizes are needed.")
         if self.known is not None:
             return tuple(self.known.reshape(-1).tolist())
-
-        def elements() -> tuple[Size, ...]:
-            flat = measuring.measure_if_needed(self.reshape([int(self.size)]))
-            return tuple(Atom("element", (flat, index), nonnegative=False).dim() for index in range(flat.size))
-
-        return current().memo(("elements", self), elements)
+        return current().memo(("elements", self), lambda: measuring.sizes_of(self))
 
     def settle(self) -> None:
         """Add the layers that were waiting to absorb a scale or a shift."""
         if self.absorb is not None and self.make is not None:
             made = current().memo(self, self.make)
             self.known, self.source, self.make, self.stored = made.known, made.source, made.make, made.stored
-            self.absorb = None
+            self.held, self.absorb = made.held, None
 
     def __repr__(self) -> str:
         return f"{dtypes.name(self.dtype)}{list(self.shape)}"

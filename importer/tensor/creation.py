@@ -1,16 +1,21 @@
 """Tensors made from nothing but sizes."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from onnx_ir import DataType
 
-from trtfarm.importer.tensor import dims, values
-from trtfarm.importer.tensor.core import Tensor
+from trtfarm.importer.tensor import dims, guards, padded, values
 from trtfarm.importer.tensor.dims import Size
 from trtfarm.importer.tensor.dtypes import INT64, TO_TRT
-from trtfarm.importer.tensor.values import Operand
 from trtfarm.importer.tensorrt import trt
+
+if TYPE_CHECKING:
+    from trtfarm.importer.tensor.core import Tensor
+    from trtfarm.importer.tensor.values import Operand
 
 
 def full(shape: Sequence[Size], value: Operand, dtype: DataType) -> Tensor:
@@ -22,6 +27,9 @@ def arange(count: Size, dtype: DataType = INT64) -> Tensor:
     if isinstance(count, int):
         values.check_constant_size([count], INT64)
         return values.constant(np.arange(count), dtype)
+    if dims.varies(count):
+        return padded.cut(arange(padded.room(count), dtype), [count])
+    count = guards.count(count)
     inputs = {0: values.from_sizes([count]), 1: values.constant(0), 2: values.constant([1])}
     hint = [count if dims.nonnegative(count) else None]
     steps = values.emit("fill", [1], trt.FillOperation.LINSPACE, TO_TRT[INT64], dtype=INT64, shape=hint, inputs=inputs)

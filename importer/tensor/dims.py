@@ -7,6 +7,7 @@ cancels where it can (`b * s * 64 // (b * s)` is 64), and emits no layers until 
 from __future__ import annotations
 
 import itertools
+import math
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -16,6 +17,7 @@ from weakref import WeakValueDictionary
 
 from trtfarm.core.diagnostics import Code
 from trtfarm.importer.refusals import Invalid, Unsupported
+from trtfarm.importer.tensor import bounds
 
 # No tensor is this long, so exporters' "to the end" bounds compare as larger than any size.
 _ENDLESS = 2**31 - 1
@@ -32,6 +34,37 @@ class Atom:
     nonnegative: bool
     name: str = "?"
     serial: int = field(default_factory=_serials.__next__)
+
+    varies: bool = False  # It may differ between the trips of a loop.
+    interval: bounds.Interval = (-math.inf, math.inf)
+    floor: Size | None = None
+    ceiling: Size | None = None
+    choices: tuple[Size, ...] = ()  # It equals one of these.
+    equals: Size | None = None  # Of an axis that a layer has broadcast, the same without that layer.
+    find_ceiling: Callable[[], Size] | None = None  # Adds the layers that measure one, outside the loop.
+    sample: Callable[[], Any] | None = None  # Gives its values at the points of `samples`, or None.
+
+    def __post_init__(self) -> None:
+        if self.is_call:
+            self.varies = any(map(varies, self.arguments))
+            self.interval = bounds.interval_of_call(self.kind, *self.arguments)
+        self._narrow(0 if self.nonnegative else -math.inf, math.inf)
+
+    def _narrow(self, low: float, high: float) -> None:
+        self.interval = max(self.interval[0], low), min(self.interval[1], high)
+
+    def between(self, floor: Size | None, ceiling: Size | None) -> Atom:
+        """Record sizes that it lies between. They are made of older atoms."""
+        self.floor, self.ceiling = floor, ceiling
+        low = -math.inf if floor is None else bounds.interval(floor)[0]
+        self._narrow(low, math.inf if ceiling is None else max(bounds.interval(ceiling)[1], self.interval[0]))
+        return self
+
+    def among(self, choices: Iterable[Size]) -> Atom:
+        self.choices = tuple(choices)
+        lows, highs = zip(*map(bounds.interval, self.choices), strict=True)
+        self._narrow(min(lows), max(highs))
+        return self
 
     def __lt__(self, other: Atom) -> bool:
         return self.serial < other.serial
@@ -59,7 +92,7 @@ class Dim:
     def __add__(self, other: Size) -> Size:
         if not isinstance(other, int | Dim):
             return NotImplemented
-        return _collect(self.terms + terms(other))
+        return collect(self.terms + terms(other))
 
     def __mul__(self, other: Size) -> Size:
         if not isinstance(other, int | Dim):
@@ -68,7 +101,7 @@ class Dim:
         product = [(tuple(sorted(m + n)), a * b) for (m, a), (n, b) in pairs]
         if sum(len(monomial) for monomial, _ in product) > _MAX_FACTORS:
             return _call("mul", self, other, nonnegative(self) and nonnegative(other))
-        return _collect(product)
+        return collect(product)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -134,6 +167,11 @@ def terms(size: Size) -> Terms:
     return size.terms if isinstance(size, Dim) else (((), operator.index(size)),)
 
 
+def varies(size: object) -> bool:
+    """Whether a size may differ between the trips of a loop."""
+    return isinstance(size, Dim) and any(atom.varies for monomial, _ in size.terms for atom in monomial)
+
+
 def sole_atom(size: Size) -> Atom | None:
     match terms(size):
         case (((atom,), 1),):
@@ -154,12 +192,30 @@ def atoms(size: Size, *, skip: Callable[[Atom], bool] = lambda atom: False) -> l
     return sorted(found)
 
 
-def _collect(parts: Iterable[tuple[Monomial, int]]) -> Size:
+def collect(parts: Iterable[tuple[Monomial, int]]) -> Size:
     total: Counter[Monomial] = Counter()
     for monomial, factor in parts:
         total[monomial] += factor
     kept = tuple(sorted(term for term in total.items() if term[1]))
     return Dim(kept) if any(monomial for monomial, _ in kept) else total[()]
+
+
+def substitute(size: Size, new: Callable[[Atom], Size]) -> Size:
+    """`size`, with each axis and each element replaced."""
+    calls: dict[str, Callable[[Size, Size], Size]] = {
+        "floordiv": operator.floordiv,
+        "mul": operator.mul,
+        "min": least,
+        "max": greatest,
+    }
+    done: dict[Atom, Size] = {}
+
+    def rebuilt(size: Size) -> Size:
+        return sum(factor * product(done[atom] for atom in monomial) for monomial, factor in terms(size))
+
+    for atom in atoms(size):
+        done[atom] = calls[atom.kind](*map(rebuilt, atom.arguments)) if atom.is_call else new(atom)
+    return rebuilt(size)
 
 
 def _call(kind: Literal["floordiv", "min", "max", "mul"], a: Size, b: Size, is_nonnegative: bool) -> Dim:
@@ -177,10 +233,22 @@ def _floordiv(a: Size, b: Size) -> Size:
         ((divisor, factor),) = terms(b)
         # Only a constant divided by a constant may leave a remainder.
         if all(Counter(divisor) <= Counter(m) and (f % factor == 0 or not m) for m, f in terms(a)):
-            return _collect((tuple((Counter(m) - Counter(divisor)).elements()), f // factor) for m, f in terms(a))
+            return collect((tuple((Counter(m) - Counter(divisor)).elements()), f // factor) for m, f in terms(a))
     if isinstance(a, int) and a < 0 and nonnegative(b):
         return -ceil_div(-a, b)  # The builder fails on a negative constant here, beside a size that comes from data.
     return _call("floordiv", a, b, nonnegative(a) and nonnegative(b))
+
+
+def is_factor(size: Size, total: Size) -> bool:
+    """Whether `total` can be seen to be zero wherever `size` is."""
+    unknowns = {atom for monomial, _ in terms(size) for atom in monomial}
+    if len(terms(size)) == 1:
+        return all(unknowns <= set(monomial) for monomial, _ in terms(total))
+    first, scale = terms(size)[-1]
+    rest = [
+        (tuple((Counter(m) - Counter(first)).elements()), f) for m, f in terms(total) if Counter(first) <= Counter(m)
+    ]
+    return collect(rest) * size == total * scale
 
 
 def _of_sizes(size: Size) -> bool:
@@ -188,7 +256,7 @@ def _of_sizes(size: Size) -> bool:
 
 
 def nonnegative(size: Size) -> bool:
-    return _of_sizes(size) and all(factor >= 0 for _, factor in terms(size))
+    return at_most(0, size)
 
 
 def at_most(a: Size, b: Size) -> bool:
@@ -199,10 +267,7 @@ def at_most(a: Size, b: Size) -> bool:
         return True
     if isinstance(a, int) and a <= -_ENDLESS and _of_sizes(b):
         return True
-    small, large = sole_atom(a), sole_atom(b)
-    ceilings = (a, *small.arguments) if small and small.kind == "min" else (a,)
-    floors = (b, *large.arguments) if large and large.kind == "max" else (b,)
-    return any(nonnegative(floor - ceiling) for floor in floors for ceiling in ceilings)
+    return bounds.never_positive(a - b)
 
 
 def least(a: Size, b: Size) -> Size:
@@ -214,7 +279,7 @@ def least(a: Size, b: Size) -> Size:
 def greatest(a: Size, b: Size) -> Size:
     if at_most(a, b):
         return b
-    return a if at_most(b, a) else _call("max", a, b, nonnegative(a) or nonnegative(b))
+    return a if at_most(b, a) else _call("max", a, b, a == -b or nonnegative(a) or nonnegative(b))
 
 
 def ceil_div(a: Size, b: Size) -> Size:

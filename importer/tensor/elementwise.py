@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from onnx_ir import DataType
 
-from trtfarm.importer.refusals import Invalid, Unsupported
-from trtfarm.importer.tensor import dims, dtypes, values
-from trtfarm.importer.tensor.dims import Dim, Size
+from trtfarm.importer.refusals import Unsupported
+from trtfarm.importer.tensor import broadcasting, dims, doubles, dtypes, formulas, guards, padded, values
+from trtfarm.importer.tensor.dims import Size
 from trtfarm.importer.tensor.dtypes import BOOL, INT32, INT64, Array
 from trtfarm.importer.tensor.network import current
 from trtfarm.importer.tensorrt import trt
@@ -61,26 +61,29 @@ _NEUTRAL = {"SUM": 0, "SUB": 0, "PROD": 1, "DIV": 1, "POW": 1, "AND": True, "OR"
 _COMMUTATIVE = {"SUM", "PROD", "AND", "OR"}
 
 # The others have the same name in NumPy.
-_UNARY: dict[str, Callable[[Array], Any]] = {
+_UNARY: dict[str, Callable[..., Any]] = {
     "RECIP": np.reciprocal,
     "NEG": np.negative,
     "NOT": np.logical_not,
     "ROUND": np.rint,
+    "CAST": np.asarray,
+    "SELECT": np.where,
     "ERF": np.vectorize(math.erf, otypes=[np.float64]),
 }
 
 
-def broadcast_sizes(*shapes: Sequence[Size]) -> list[Size | None]:
-    """The broadcast shape, with None where two dynamic sizes meet."""
-    rank = max(map(len, shapes))
-    result: list[Size | None] = []
-    for column in zip(*((1,) * (rank - len(shape)) + tuple(shape) for shape in shapes), strict=True):
-        sizes = {size for size in column if size != 1} or {1}
-        fixed = {size for size in sizes if not isinstance(size, Dim)}
-        if len(fixed) > 1:
-            raise Invalid(f"The shapes {' and '.join(str(list(shape)) for shape in shapes)} do not broadcast.")
-        result.append(fixed.pop() if fixed else sizes.pop() if len(sizes) == 1 else None)
-    return result
+ON_SIZES: dict[str, Callable[..., Any]] = {
+    **{name: on_sizes for name, (_, on_sizes) in _BINARY.items() if on_sizes},
+    "NEG": operator.neg,
+    "ABS": lambda size: dims.greatest(size, -size),
+    "CAST": lambda size: size,
+}
+
+
+def on_constants(operation: str) -> Callable[..., Any]:
+    if operation in _BINARY:
+        return _BINARY[operation][0]
+    return _UNARY.get(operation) or getattr(np, operation.lower())
 
 
 def _is_filled_with(x: Tensor, value: float) -> bool:
@@ -96,16 +99,17 @@ def _fold(function: Callable[..., Any], shape: Sequence[Any], dtype: DataType, *
 
 
 def binary(operation: str, left: Operand, right: Operand) -> Tensor:
-    a, b = values.unify(left, right)
-    shape = broadcast_sizes(a.shape, b.shape)
+    a, b = broadcasting.aligned(*values.unify(left, right))
+    if operation in ("DIV", "FLOOR_DIV") and b.known is not None and b.value is None:
+        b = values.from_sizes(np.frompyfunc(guards.divisor, 1, 1)(b.known), b.dtype)
+    shape = broadcasting.broadcast_sizes(a.shape, b.shape)
     dtype = BOOL if operation in _COMPARISONS else a.dtype
-    on_constants, on_sizes = _BINARY[operation]
     if values.can_fold(shape, a, b):
         assert a.known is not None
         assert b.known is not None
         if a.value is not None and b.value is not None:
-            return _fold(on_constants, shape, dtype, a.value, b.value)
-        if on_sizes:
+            return _fold(on_constants(operation), shape, dtype, a.value, b.value)
+        if on_sizes := ON_SIZES.get(operation):
             try:
                 entries = np.frompyfunc(on_sizes, 2, 1)(a.known.astype(object), b.known.astype(object))
                 return values.from_sizes(entries, dtype)
@@ -115,8 +119,11 @@ def binary(operation: str, left: Operand, right: Operand) -> Tensor:
         a, b = b, a
     if list(a.shape) == shape and (simpler := _simplify(operation, a, b)) is not None:
         return simpler
-    code = getattr(trt.ElementWiseOperation, operation)
-    result = values.emit("elementwise", a.to_rank(len(shape)), b.to_rank(len(shape)), code, dtype=dtype, shape=shape)
+    result = doubles.compare(operation, a, b) if operation in _COMPARISONS else None
+    if result is None:
+        operands = a.to_rank(len(shape)), b.to_rank(len(shape)), getattr(trt.ElementWiseOperation, operation)
+        result = broadcasting.explain(values.emit("elementwise", *operands, dtype=dtype, shape=shape), a.shape, b.shape)
+    formulas.computed(result, operation, a, b)
     return wrap(result) if operation in _MAY_OVERFLOW else result
 
 
@@ -136,10 +143,11 @@ def unary(x: Tensor, operation: str) -> Tensor:
     """One of TensorRT's unary operations, by name."""
     dtype = BOOL if operation in ("ISNAN", "ISINF") else x.dtype
     if x.value is not None:
-        return _fold(_UNARY.get(operation) or getattr(np, operation.lower()), x.shape, dtype, x.value)
+        return _fold(on_constants(operation), x.shape, dtype, x.value)
     if operation == "NEG" and x.known is not None:
         return x * -1
     result = values.emit("unary", x, getattr(trt.UnaryOperation, operation), dtype=dtype, shape=x.shape)
+    formulas.computed(result, operation, x)
     return wrap(result) if operation in _MAY_OVERFLOW else result
 
 
@@ -150,21 +158,21 @@ def activation(x: Tensor, kind: str, **parameters: float) -> Tensor:
 
 
 def prelu(x: Tensor, slope: Tensor) -> Tensor:
-    if not x.dtype.is_floating_point():
+    if not x.dtype.is_floating_point() or padded.is_padded(x):
         return where(x < 0, x * slope, x)
     return values.emit("parametric_relu", x, values.lift(slope, x.dtype).to_rank(x.rank), dtype=x.dtype, shape=x.shape)
 
 
 def where(condition: Tensor, if_true: Operand, if_false: Operand) -> Tensor:
-    condition = values.lift(condition, BOOL)
-    a, b = values.unify(if_true, if_false)
-    shape = broadcast_sizes(condition.shape, a.shape, b.shape)
+    condition, a, b = broadcasting.aligned(values.lift(condition, BOOL), *values.unify(if_true, if_false))
+    shape = broadcasting.broadcast_sizes(condition.shape, a.shape, b.shape)
     if values.can_fold(shape, condition, a, b):
         return values.folded(np.where(condition.known, a.known, b.known), a.dtype)  # type: ignore[arg-type]
     for chosen, truth in ((a, True), (b, False)):
         if list(chosen.shape) == shape and _is_filled_with(condition, truth):
             return chosen
-    return values.emit("select", *(x.to_rank(len(shape)) for x in (condition, a, b)), dtype=a.dtype, shape=shape)
+    result = values.emit("select", *(x.to_rank(len(shape)) for x in (condition, a, b)), dtype=a.dtype, shape=shape)
+    return formulas.computed(broadcasting.explain(result, condition.shape, a.shape, b.shape), "SELECT", condition, a, b)
 
 
 def maximum(a: Operand, b: Operand) -> Tensor:
@@ -193,7 +201,11 @@ def cast(x: Tensor, dtype: DataType) -> Tensor:
         return values.from_sizes(x.known, dtype)
     if dtype.is_floating_point() and dtype.bitwidth < 16:
         raise TypeError(f"a cast does not round to {dtypes.name(dtype)}")
-    result = values.from_handle(x.stored_as(storage), dtype, x.shape)
+    if padded.is_padded(x):
+        return padded.cut(cast(padded.roomy(x), dtype), x.shape)
+    result = doubles.cast(x, dtype)
+    result = values.from_handle(x.stored_as(storage), dtype, x.shape) if result is None else result
+    formulas.computed(result, "CAST", x)
     fits = x.dtype == BOOL or (x.dtype.is_integer() and dtype.is_integer() and _holds(dtype, x.dtype))
     return result if fits else wrap(result)
 
@@ -206,6 +218,8 @@ def reinterpret(x: Tensor, dtype: DataType) -> Tensor:
     """Give `x` a type that its values are known to fit, with no rounding or wrapping."""
     if x.value is not None:
         return cast(x, dtype)
+    if padded.is_padded(x):
+        return padded.cut(reinterpret(padded.roomy(x), dtype), x.shape)
     return values.from_handle(x.stored_as(current().storage(dtype)), dtype, x.shape)
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from trtfarm.importer.refusals import Invalid
-from trtfarm.importer.tensor import dims, elementwise, values
+from trtfarm.importer.refusals import Invalid, Misfit
+from trtfarm.importer.tensor import dims, elementwise, formulas, guards, padded, scopes, values, workarounds
 from trtfarm.importer.tensor.dims import Size, greatest, least
 from trtfarm.importer.tensor.dtypes import INT32, INT64
 from trtfarm.importer.tensorrt import trt
@@ -37,6 +37,40 @@ def window(
     if all(start == 0 for start in starts) and tuple(sizes) == x.shape and all(stride == 1 for stride in strides):
         return x
     values.check_rank(x.rank)
+    given = (*starts, *sizes, *strides)
+    if any(map(dims.varies, (*x.shape, *given))) or workarounds.must_gather(x, *given):
+        result = padded.window(x, starts, sizes, strides, border, fill)
+    else:
+        result = _slice(x, starts, sizes, strides, border, fill)
+    if border is None and dims.is_static(given):
+        spans = list(zip(*map(dims.static, (starts, sizes, strides)), strict=True))
+        formulas.moved(result, lambda entries: entries[np.ix_(*(a + np.arange(n) * step for a, n, step in spans))], x)
+    return result if border == "fill" else values.drawn(result, x)
+
+
+def _lies_inside(length: Any, start: Any, size: Any, stride: Any) -> Any:
+    last = start + (size - 1) * stride
+    return (size <= 0) | (np.minimum(start, last) >= 0) & (np.maximum(start, last) < length)
+
+
+def _slice(
+    x: Tensor,
+    starts: Sequence[Size],
+    sizes: Sequence[Size],
+    strides: Sequence[Size],
+    border: Border | None,
+    fill: Operand,
+) -> Tensor:
+    sizes = list(map(guards.count, sizes))
+    if border is None:
+        spans = zip(x.shape, starts, sizes, strides, strict=True)
+        border = (
+            "fill"
+            if any(span[1:] != (0, span[0], 1) and guards.may_fail(_lies_inside, *span) for span in spans)
+            else None
+        )
+    elif border != "fill":
+        x = guards.with_at_least(x, dict.fromkeys(range(x.rank), 1))
     parameters = {1: starts, 2: sizes, 3: strides}
     inputs = {index: values.from_sizes(given) for index, given in parameters.items() if not dims.is_static(given)}
     fixed = [[1] * x.rank if index in inputs else list(given) for index, given in parameters.items()]
@@ -76,7 +110,9 @@ def _span(part: slice, length: Size) -> tuple[Size, Size, Size]:
     low, high, sign = -backwards, length - backwards, 1 - 2 * backwards
     start = backwards * high if part.start is None else _bound(part.start, length, low, high)
     stop = length - backwards * (length + 1) if part.stop is None else _bound(part.stop, length, low, high)
-    return greatest(start, 0), dims.ceil_div(greatest(sign * (stop - start), 0), sign * step), step
+    size = dims.ceil_div(greatest(sign * (stop - start), 0), sign * step)
+    # Saying that it is no longer than the axis bounds it, whatever its ends are.
+    return greatest(start, 0), least(size, length) if dims.varies(size) else size, step
 
 
 def _as_slice(start: int, size: int, stride: int) -> slice:
@@ -104,7 +140,7 @@ def getitem(x: Tensor, key: Index | tuple[Index, ...]) -> Tensor:
             spans.append(_span(part, length))
             shape.append(spans[-1][1])
         elif isinstance(part, int) and isinstance(length, int) and not -length <= part < length:
-            raise Invalid(f"Index {part} is out of range for an axis of size {length}.")
+            raise Misfit(f"Index {part} is out of range for an axis of size {length}.")
         else:
             spans.append((_from_end(part, length), 1, 1))
     if x.known is not None and all(dims.is_static(span) for span in spans):
@@ -124,7 +160,7 @@ def narrow(x: Tensor, axis: int, start: Size, size: Size) -> Tensor:
     axis = values.normalize_axis(axis, x.rank)
     if dims.is_static([start, size, x.shape[axis]]):
         if not 0 <= start <= start + size <= x.shape[axis]:
-            raise Invalid(f"Elements {start} to {start + size} lie outside an axis of size {x.shape[axis]}.")
+            raise Misfit(f"Elements {start} to {start + size} lie outside an axis of size {x.shape[axis]}.")
         return along(x, axis, slice(start, start + size))
     starts = [start if i == axis else 0 for i in range(x.rank)]
     return window(x, starts, (*x.shape[:axis], size, *x.shape[axis + 1 :]), [1] * x.rank)
@@ -141,7 +177,7 @@ def pad(x: Tensor, before: Sequence[Size], after: Sequence[Size], border: Border
     before, after = [*zeros, *before], [*zeros, *after]
     sizes = [low + size + high for low, size, high in zip(before, x.shape, after, strict=True)]
     if any(isinstance(size, int) and size < 0 for size in sizes):
-        raise Invalid(f"Padding crops more than there is of the shape {list(x.shape)}.")
+        raise Misfit(f"Padding crops more than there is of the shape {list(x.shape)}.")
     value = values.lift(fill, x.dtype).value
     grows = all(isinstance(width, int) and width >= 0 for width in (*before, *after))
     if grows and x.value is not None and x.rank and value is not None and values.can_fold(sizes, x):
@@ -159,10 +195,18 @@ def as_indices(indices: Tensor, length: Size, *, negative: bool = True) -> Tenso
     if indices.value is not None and indices.value.size and isinstance(length, int):
         for index in (indices.value.min(), indices.value.max()):
             if not -length <= index < length:
-                raise Invalid(f"Index {index} is out of range for an axis of size {length}.")
-    if not negative or (indices.value is not None and (indices.value >= 0).all()):
-        return indices
-    return elementwise.where(indices < 0, indices + length, indices)
+                raise Misfit(f"Index {index} is out of range for an axis of size {length}.")
+    is_doubtful = padded.is_padded(indices) or (scopes.branches() and _may_stray(indices, length))
+    if negative and (indices.value is None or (indices.value < 0).any()):
+        indices = elementwise.where(indices < 0, indices + length, indices)
+    # Padding may hold anything, and so may a branch that is not taken.
+    return indices.clip(0, greatest(length - 1, 0)) if is_doubtful or dims.varies(length) else indices
+
+
+def _may_stray(indices: Tensor, length: Size) -> bool:
+    if indices.value is None or not indices.value.size:
+        return indices.value is None
+    return guards.may_fail(np.less_equal, max(int(indices.value.max()) + 1, -int(indices.value.min())), length)
 
 
 def take(x: Tensor, indices: Tensor, axis: int, *, negative: bool = True) -> Tensor:
@@ -173,4 +217,13 @@ def take(x: Tensor, indices: Tensor, axis: int, *, negative: bool = True) -> Ten
     if x.known is not None and indices.value is not None and values.can_fold(shape, indices, x):
         return values.folded(x.known.take(indices.value, axis), x.dtype)
     values.check_rank(len(shape))
-    return values.emit("gather", x, indices, axis, dtype=x.dtype, shape=shape)
+    if padded.is_padded(x, indices):
+        held = padded.not_empty(padded.roomy(x), axis), padded.roomy(indices)
+        result = padded.cut(
+            values.emit("gather", *held, axis, dtype=x.dtype, shape=list(map(padded.room, shape))), shape
+        )
+    else:
+        result = values.emit("gather", guards.with_at_least(x, {axis: 1}), indices, axis, dtype=x.dtype, shape=shape)
+    if (places := indices.value) is not None:
+        formulas.moved(result, lambda entries: entries.take(places, axis), x)
+    return values.drawn(result, x)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
-from trtfarm.importer.refusals import Invalid
-from trtfarm.importer.tensor import dims, elementwise, values
+from trtfarm.importer.refusals import Invalid, Misfit
+from trtfarm.importer.tensor import broadcasting, dims, guards, padded, ties, values
 from trtfarm.importer.tensor.network import full_precision
 from trtfarm.importer.tensorrt import trt
 
@@ -24,14 +24,31 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     if b.rank == 1:
         return matmul(a, b[:, None]).squeeze(-1)
     if dims.differ(a.shape[-1], b.shape[-2]):
-        raise Invalid(f"Matrices of the shapes {list(a.shape)} and {list(b.shape)} cannot be multiplied.")
-    shape = [*elementwise.broadcast_sizes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1]]
+        raise Misfit(f"Matrices of the shapes {list(a.shape)} and {list(b.shape)} cannot be multiplied.")
+    for p, q in zip(a.shape[-3::-1], b.shape[-3::-1], strict=False):
+        ties.cancel(p, q)
+    a, b = broadcasting.aligned(a, b, spare=2)
+    if padded.is_padded(a, b):
+        return _padded(a, b)
+    if isinstance(a.shape[-1], int):
+        b = guards.with_size(b, -2, a.shape[-1])
+    else:
+        a = guards.with_size(a, -1, b.shape[-2])
+    shape = [*broadcasting.broadcast_sizes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1]]
     if a.dtype.is_integer():
         # TensorRT multiplies only floating-point matrices, which would round large integers.
         return (a.unsqueeze(-1) * b.unsqueeze(-3)).sum(-2)
     with product_precision(is_outer=1 in (a.shape[-1], b.shape[-2])):
         operands = *_operand(a, len(shape)), *_operand(b, len(shape))
-        return values.emit("matrix_multiply", *operands, dtype=a.dtype, shape=shape)
+        result = values.emit("matrix_multiply", *operands, dtype=a.dtype, shape=shape)
+    return broadcasting.explain(result, a.shape[:-2], b.shape[:-2])
+
+
+def _padded(a: Tensor, b: Tensor) -> Tensor:
+    shape = [*broadcasting.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1]]
+    depth = min(a.shape[-1], b.shape[-2], key=dims.varies)
+    a, b = (padded.roomy(padded.masked(padded.resized(x, {axis: depth}), [axis], 0)) for x, axis in ((a, -1), (b, -2)))
+    return padded.cut(matmul(a, b), shape)
 
 
 def product_precision(*, is_outer: bool) -> AbstractContextManager[None]:

@@ -10,10 +10,10 @@ from onnx_ir import DataType
 
 from trtfarm.core.diagnostics import Code
 from trtfarm.importer.refusals import Unsupported
-from trtfarm.importer.tensor import dims, dtypes, values
+from trtfarm.importer.tensor import dims, dtypes, scopes, values
 from trtfarm.importer.tensor.dims import Atom, Dim, Size
 from trtfarm.importer.tensor.dtypes import BFLOAT16, FLOAT, FLOAT16, INT32, INT64, QUANTIZED, TO_TRT, Array
-from trtfarm.importer.tensor.network import Handle, current, warn
+from trtfarm.importer.tensor.network import Handle, changing_size, current, warn
 from trtfarm.importer.tensorrt import trt
 
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ def _lower(x: Tensor, dtype: DataType) -> Handle:
         return _constant(x.value, dtype)
     if x.known is not None:
         return convert(_sizes(x.known), INT64, dtype)
+    if x.held is not None:
+        raise changing_size()
     if x.make is not None:
         made = network.memo(x, x.make)
         made.unbounded = x.unbounded
@@ -101,7 +103,8 @@ def _vector(sizes: tuple[Size, ...]) -> Handle:
     if len(sizes) == 1:
         return _size(sizes[0])
     first = dims.sole_atom(sizes[0])
-    if first and first.kind == "axis" and first.arguments[0].shape == sizes:
+    if first and first.kind == "axis" and first.arguments[0].shape == sizes and scopes.is_at_hand(first):
+        scopes.note_reading([atom for size in sizes for atom in dims.atoms(size)])
         return _shape(first.arguments[0])
     return current().add("concatenation", [_size(size) for size in sizes], axis=0).get_output(0)
 
@@ -134,9 +137,20 @@ def _size(size: Size) -> Handle:
 def _atom(atom: Atom) -> Handle:
     if atom.is_call:
         return _combine(_CALLS[atom.kind], [_size(argument) for argument in atom.arguments])
+    if atom.equals is not None and not scopes.is_at_hand(atom):
+        return _size(atom.equals)
+    scopes.note_reading([atom])
     x, index = atom.arguments
     vector = _shape(x) if atom.kind == "axis" else stored_as(x, INT64)
-    return current().add("gather", vector, _size(index), 0).get_output(0)
+    if atom.kind == "element" and x.rank != 1:
+        vector = current().add("shuffle", vector, reshape_dims=[x.size]).get_output(0)
+    handle = current().add("gather", vector, _size(index), 0).get_output(0)
+    # The builder does not see by itself that a count is not negative.
+    return (
+        _combine("MAX", [handle, _size(0)])
+        if not atom.varies and atom.kind == "element" and atom.nonnegative
+        else handle
+    )
 
 
 def _combine(operation: str, handles: list[Handle]) -> Handle:

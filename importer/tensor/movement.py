@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from trtfarm.importer.refusals import Invalid
-from trtfarm.importer.tensor import dims, elementwise, indexing, values
+from trtfarm.importer.refusals import Invalid, Misfit
+from trtfarm.importer.tensor import creation, dims, formulas, guards, indexing, padded, ties, values, workarounds
 from trtfarm.importer.tensor.dims import Dim, Size
 
 if TYPE_CHECKING:
@@ -19,16 +19,25 @@ def reshape(x: Tensor, shape: Sequence[Size]) -> Tensor:
     """One size may be -1. A zero is a zero."""
     target = list(shape)
     if target.count(-1) > 1 or any(isinstance(size, int) and size < -1 for size in target):
-        raise Invalid(f"{target} is not a shape.")
+        raise Misfit(f"{target} is not a shape.")
     if -1 in target:
         target[target.index(-1)] = _missing_size(x.shape, [size for size in target if size != -1])
     if dims.is_static([*target, *x.shape]) and dims.product(target) != x.size:
-        raise Invalid(f"A tensor of shape {list(x.shape)} cannot be reshaped to {list(shape)}.")
+        raise Misfit(f"A tensor of shape {list(x.shape)} cannot be reshaped to {list(shape)}.")
     if tuple(target) == x.shape:
         return x
     if x.known is not None and dims.is_static(target):
         return values.folded(x.known.reshape(dims.static(target)), x.dtype)
     values.check_rank(len(target))
+    if any(map(dims.varies, [*x.shape, *target])):
+        return values.drawn(padded.reshape(x, _spelled_out(target, x.size)), x)
+    if not ties.equal(x.size, dims.product(target)) and guards.may_fail(np.equal, x.size, dims.product(target)):
+        target = _spelled_out(target, x.size)
+        x = padded.resized(reshape(x, [x.size]), {0: dims.product(target)})
+    return formulas.moved(values.drawn(_shuffle(x, target), x), lambda entries: entries.reshape(target), x)
+
+
+def _shuffle(x: Tensor, target: Sequence[Size]) -> Tensor:
     # A size that comes from a tensor's values may turn out to be -1.
     hint = [size if dims.nonnegative(size) else None for size in target]
     if dims.is_static(target):
@@ -37,19 +46,30 @@ def reshape(x: Tensor, shape: Sequence[Size]) -> Tensor:
     if 0 not in target and all(keep or isinstance(size, int) for keep, size in zip(kept, target, strict=True)):
         placeholders = [0 if keep else size for keep, size in zip(kept, target, strict=True)]
         return values.emit("shuffle", x, dtype=x.dtype, shape=hint, reshape_dims=placeholders)
+    if workarounds.must_gather(x, *target):
+        flat = values.emit("shuffle", x, dtype=x.dtype, shape=[x.size], reshape_dims=[-1])
+        return flat if len(target) == 1 else flat.take(creation.arange(x.size).reshape(target), 0, negative=False)
     inputs = {1: values.from_sizes(target)}
     return values.emit("shuffle", x, dtype=x.dtype, shape=hint, inputs=inputs, zero_is_placeholder=False)
+
+
+def _spelled_out(target: Sequence[Size], total: Size) -> list[Size]:
+    """With any size that is -1 at run time worked out."""
+    if dims.product(target) == total and sum(not dims.nonnegative(size) for size in target) <= 1:
+        return list(target)
+    missing = total // dims.product(dims.greatest(size, 1) for size in target)
+    return [dims.greatest(size, 0) - missing * dims.greatest(dims.least(size, 0), -1) for size in target]
 
 
 def _missing_size(shape: Sequence[Size], others: Sequence[Size]) -> Size:
     # Cancelling what both have in common keeps an empty batch from dividing by zero.
     left, right = list(shape), []
     for size in others:
-        if size in left:
-            left.remove(size)
-        else:
+        if (same := size if size in left else next((n for n in left if ties.cancel(n, size)), None)) is None:
             right.append(size)
-    return dims.product(left) // dims.product(right)
+        else:
+            left.remove(same)
+    return dims.product(left) // guards.divisor(dims.product(right))
 
 
 def to_rank(x: Tensor, rank: int) -> Tensor:
@@ -67,7 +87,7 @@ def flatten(x: Tensor, axis: int) -> Tensor:
 def squeeze(x: Tensor, axes: int | Sequence[int]) -> Tensor:
     dropped = values.normalize_axes(axes, x.rank)
     if any(dims.differ(x.shape[axis], 1) for axis in dropped):
-        raise Invalid(f"The axes {list(dropped)} of the shape {list(x.shape)} are not all of size one.")
+        raise Misfit(f"The axes {list(dropped)} of the shape {list(x.shape)} are not all of size one.")
     return reshape(x, [size for axis, size in enumerate(x.shape) if axis not in dropped])
 
 
@@ -89,11 +109,13 @@ def transpose(x: Tensor, order: Sequence[int]) -> Tensor:
     if order == tuple(range(x.rank)):
         return x
     shape = [x.shape[axis] for axis in order]
+    if padded.is_padded(x):
+        return padded.cut(transpose(padded.roomy(x), order), shape)
     result = values.defer(
         x.dtype, shape, lambda: values.emit("shuffle", x, dtype=x.dtype, shape=shape, first_transpose=order)
     )
     result.transposed = x, order
-    return result
+    return formulas.moved(values.drawn(result, x), lambda entries: entries.transpose(order), x)
 
 
 def moveaxis(x: Tensor, source: int, destination: int) -> Tensor:
@@ -110,18 +132,6 @@ def swapaxes(x: Tensor, a: int, b: int) -> Tensor:
     return transpose(x, order)
 
 
-def broadcast_shapes(*shapes: Sequence[Size]) -> tuple[Size, ...]:
-    result = elementwise.broadcast_sizes(*shapes)
-    for axis in range(-len(result), 0):
-        if result[axis] is None:
-            size: Size = 1
-            for other in (shape[axis] for shape in shapes if len(shape) >= -axis):
-                # The larger, unless one of them is empty.
-                size = other if size == 1 else dims.greatest(size, other) * dims.least(dims.least(size, other), 1)
-            result[axis] = size
-    return tuple(size for size in result if size is not None)
-
-
 def broadcast_to(x: Tensor, shape: Sequence[Size]) -> Tensor:
     """Repeat the axes of size one, so that the result has exactly this shape."""
     x = to_rank(x, len(shape))
@@ -129,7 +139,7 @@ def broadcast_to(x: Tensor, shape: Sequence[Size]) -> Tensor:
     if x.rank > len(shape) or any(
         isinstance(new, int) and (new < 0 or (isinstance(old, int) and old not in (1, new))) for old, new in pairs
     ):
-        raise Invalid(f"The shape {list(x.shape)} does not broadcast to {list(shape)}.")
+        raise Misfit(f"The shape {list(x.shape)} does not broadcast to {list(shape)}.")
     if x.known is not None and dims.is_static(shape):
         values.check_constant_size(shape, x.dtype)
         if x.value is not None or values.can_fold(shape, x):
@@ -148,15 +158,22 @@ def concat(parts: Sequence[Tensor], axis: int) -> Tensor:
     columns = [{x.shape[i] for x in parts if i < x.rank} for i in range(first.rank)]
     fixed = [{size for size in column if isinstance(size, int)} for column in columns]
     if any(x.rank != first.rank for x in parts) or any(len(sizes) > 1 for i, sizes in enumerate(fixed) if i != axis):
-        raise Invalid(f"The shapes {', '.join(str(list(x.shape)) for x in parts)} differ outside axis {axis}.")
-    shape = [next(iter(sizes), size) for sizes, size in zip(fixed, first.shape, strict=True)]
+        raise Misfit(f"The shapes {', '.join(str(list(x.shape)) for x in parts)} differ outside axis {axis}.")
+    shape = [
+        min((x.shape[i] for x in parts), key=lambda n: (isinstance(n, Dim), dims.varies(n))) for i in range(first.rank)
+    ]
     shape[axis] = sum(x.shape[axis] for x in parts)
     parts = [x for x in parts if x.shape[axis] != 0] or parts[:1]
     if len(parts) == 1:
         return parts[0]
     if values.can_fold(shape, *parts):
         return values.folded(np.concatenate([x.known for x in parts if x.known is not None], axis), first.dtype)
-    return values.emit("concatenation", [x.handle for x in parts], dtype=first.dtype, shape=shape, axis=axis)
+    if padded.is_padded(*parts):
+        return padded.concat(parts, axis, shape)
+    for other in set(range(first.rank)) - {axis}:
+        parts = [guards.with_size(x, other, shape[other]) for x in parts]
+    result = values.emit("concatenation", [x.handle for x in parts], dtype=first.dtype, shape=shape, axis=axis)
+    return formulas.moved(result, lambda *entries: np.concatenate(entries, axis), *parts)
 
 
 def stack(parts: Sequence[Tensor], axis: int) -> Tensor:

@@ -24,6 +24,16 @@ T = TypeVar("T")
 
 _current: ContextVar[Network] = ContextVar("network")
 _NOISE = re.compile(r"^.*?Error Code \d+: |\s*In \S+ at \S+:\d+")
+# The inputs whose values decide the shape of a layer's output.
+_SIZE_INPUTS = {
+    "SLICE": (1, 2, 3, 5),
+    "SHUFFLE": (1,),
+    "FILL": (0,),
+    "RESIZE": (1,),
+    "TOPK": (1,),
+    "ONE_HOT": (2,),
+    "LOOP_OUTPUT": (1,),
+}
 
 
 @dataclass(frozen=True)
@@ -43,10 +53,15 @@ class Scope:
     parent: Scope | None = None
     capture: Callable[[Handle], Handle] = lambda handle: handle
     memo: dict[Hashable, Any] = field(default_factory=dict)
+    merged: bool = False  # It has ended, and its layers have become its parent's.
+
+    @property
+    def owner(self) -> Scope:
+        return self.parent.owner if self.merged and self.parent else self
 
     def reach(self, home: Scope, handle: Handle) -> Handle:
         """Bring in a tensor that was made in this scope or an enclosing one."""
-        if home is self:
+        if home.owner is self:
             return handle
         if self.parent is None:
             raise AssertionError("a tensor has escaped from its branch or loop body")
@@ -89,6 +104,8 @@ class Network:
         self.site = Site()
         self.warnings: dict[tuple[Code, str], Diagnostic] = {}
         self.recorder = _Recorder()
+        self.paddings = 0  # How often a tensor has been padded, since its size varies.
+        self.varying: set[Handle] = set()  # The tensors that depend on the trips of the loops that are open.
         self._sites: dict[str, Site] = {}
         self._weights: list[Array] = []
 
@@ -124,6 +141,16 @@ class Network:
         finally:
             self.scope = previous
 
+    @contextmanager
+    def looping(self) -> Iterator[None]:
+        """Nothing varies once the outermost loop has ended."""
+        is_outermost = not self.varying
+        try:
+            yield
+        finally:
+            if is_outermost:
+                self.varying.clear()
+
     def memo(self, key: Hashable, make: Callable[[], T]) -> T:
         memo = self.scope.memo
         if key not in memo:
@@ -153,6 +180,8 @@ class Network:
             layer.set_input(index, handle)
         for setting, value in settings.items():
             setattr(layer, setting, value)
+        if self.varying and not spread(layer, self.varying):
+            raise changing_size()
         for index in range(layer.num_outputs):
             output = layer.get_output(index)
             output.name = f"{name}:{index}"
@@ -174,6 +203,15 @@ class Network:
             return Unsupported(message, "Make those inputs constants when you export.", Code.NOT_CONSTANT)
         return Rejected(kind.removesuffix("_nd").replace("_", " "), re.sub(r"#\d+(:\d+)?", "", reason))
 
+    @contextmanager
+    def dropping_weights(self) -> Iterator[None]:
+        """For layers that will never be built."""
+        kept = len(self._weights)
+        try:
+            yield
+        finally:
+            del self._weights[kept:]
+
     def weights(self, array: Array, dtype: DataType) -> Any:
         """`array` as TensorRT weights of this type, which live as long as this network."""
         data = np.ascontiguousarray(dtypes.narrow(array, dtype)).reshape(-1)
@@ -193,6 +231,28 @@ class Network:
             if int(match[1]) < len(names) and (site := self._sites[names[int(match[1])]]).node:
                 return site
         return None
+
+
+def layer_type(layer: Layer) -> str:
+    """Activation and pooling layers hide `type` behind an attribute of their own."""
+    return str(trt.ILayer.type.fget(layer).name)
+
+
+def spread(layer: Layer, marked: set[Handle]) -> bool:
+    """Mark a layer's outputs if it reads the values of a marked tensor. False where it takes a size from them."""
+    kind = layer_type(layer)
+    reads = [index for index in range(layer.num_inputs) if layer.get_input(index) in marked]
+    if reads and kind != "SHAPE":
+        marked.update(map(layer.get_output, range(layer.num_outputs)))
+    return not any(index in _SIZE_INPUTS.get(kind, ()) for index in reads)
+
+
+def changing_size() -> Unsupported:
+    return Unsupported(
+        "One of its sizes changes between the trips of a loop. TensorRT forbids that, and it cannot be padded here.",
+        "Make the trip count a constant, or keep that size fixed and mask with Where.",
+        Code.DYNAMIC_SHAPE,
+    )
 
 
 def current() -> Network:

@@ -77,5 +77,6 @@ def _suits_layer(window: Window) -> bool:
 def _layer(x: Tensor, kind: Literal["MAX", "AVERAGE"], window: Window, **settings: Any) -> Tensor:
     if x.rank == 3:
         return _layer(x.unsqueeze(2), kind, window.planar(), **settings).squeeze(2)
+    x, window = window.guarded(x)
     arguments, shape = (getattr(trt.PoolingType, kind), window.kernel), (*x.shape[:2], *window.counts)
     return values.emit("pooling_nd", x, *arguments, dtype=x.dtype, shape=shape, **window.settings(), **settings)

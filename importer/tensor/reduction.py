@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from trtfarm.importer.tensor import dims, dtypes, elementwise, values
+from trtfarm.importer.tensor import dims, dtypes, elementwise, padded, values
 from trtfarm.importer.tensor.dtypes import BFLOAT16, BOOL, FLOAT, FLOAT16, INT32
 from trtfarm.importer.tensorrt import trt
 
@@ -42,12 +42,17 @@ def reduce(x: Tensor, operation: Reduction, axes: Axes = None, keepdims: bool = 
         return values.constant(_of_nothing(operation, x), x.dtype).broadcast_to(shape)
     if x.dtype == BOOL:
         return reduce(x.cast(INT32), operation, axes, keepdims).cast(BOOL)
+    if operation == "AVG" and dims.varies(count) and x.dtype.is_floating_point():
+        return (reduce(x.cast(FLOAT), "SUM", axes, keepdims) / count).cast(x.dtype)
     if operation == "AVG" and x.dtype.is_integer():
         return (reduce(x.cast(dtypes.INT64), "SUM", axes, keepdims) / count).cast(x.dtype)
     if x.known is not None and (x.value is not None or operation in ("SUM", "PROD")):
         entries = x.known.astype(np.float32) if x.dtype in (FLOAT16, BFLOAT16) else x.known
         with np.errstate(all="ignore"):
             return values.folded(_FOLDS[operation](entries, axis=axes, keepdims=keepdims), x.dtype)
+    if padded.is_padded(x):
+        masked = padded.roomy(padded.masked(x, axes, _of_nothing(operation, x)))
+        return padded.cut(reduce(masked, operation, axes, keepdims), shape)
     code = getattr(trt.ReduceOperation, operation)
     result = values.emit("reduce", x, code, values.axes_mask(axes), keepdims, dtype=x.dtype, shape=shape)
     return elementwise.wrap(result) if operation in ("SUM", "PROD") else result
@@ -57,12 +62,17 @@ def cumsum(x: Tensor, axis: int, *, exclusive: bool = False, reverse: bool = Fal
     axis = values.normalize_axis(axis, x.rank)
     if x.value is not None and x.dtype in (FLOAT, INT32, dtypes.INT64) and not (exclusive or reverse):
         return values.constant(x.value.cumsum(axis), x.dtype)
+    if padded.is_padded(x):
+        masked = padded.roomy(padded.masked(x, [axis], 0))
+        return padded.cut(cumsum(masked, axis, exclusive=exclusive, reverse=reverse), x.shape)
     arguments = values.constant(axis, INT32), trt.CumulativeOperation.SUM, exclusive, reverse
     return elementwise.wrap(values.emit("cumulative", x, *arguments, dtype=x.dtype, shape=x.shape))
 
 
 def softmax(x: Tensor, axis: int) -> Tensor:
     axis = values.normalize_axis(axis, x.rank)
+    if padded.is_padded(x):
+        return padded.cut(softmax(padded.roomy(padded.masked(x, [axis], -np.inf)), axis), x.shape)
     if x.rank == 1:  # Inside a loop, the layer needs two dimensions.
         return softmax(x[None], 1)[0]
     return values.emit("softmax", x, dtype=x.dtype, shape=x.shape, axes=1 << axis)

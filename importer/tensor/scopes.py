@@ -1,39 +1,40 @@
-"""The inside of a branch or a loop body, and what TensorRT forbids there."""
+"""The inside of a branch or a loop body."""
 
 from __future__ import annotations
 
 import itertools
+import operator
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import reduce
 from typing import TYPE_CHECKING
 
-from trtfarm.core.diagnostics import Code
-from trtfarm.importer.refusals import Unsupported
 from trtfarm.importer.tensor import dims
-from trtfarm.importer.tensor.dims import Size
+from trtfarm.importer.tensor.dims import Atom, Size
 from trtfarm.importer.tensor.network import Handle, Scope, current
-from trtfarm.importer.tensorrt import trt
 
 if TYPE_CHECKING:
     from trtfarm.importer.tensor.core import Tensor
 
-# The inputs whose values decide the shape of a layer's output.
-_SIZE_INPUTS = {
-    "SLICE": (1, 2, 3, 5),
-    "SHUFFLE": (1,),
-    "FILL": (0,),
-    "RESIZE": (1,),
-    "TOPK": (1,),
-    "ONE_HOT": (2,),
-    "LOOP_OUTPUT": (1,),
-}
-_BOUNDARIES = {"RECURRENCE", "ITERATOR", "LOOP_OUTPUT", "CONDITIONAL_INPUT", "CONDITIONAL_OUTPUT"}
-
 
 @dataclass(eq=False)
 class Region(Scope):
-    trip: Tensor | None = None  # In a loop's body, the number of the trip.
+    axes: set[Atom] = field(default_factory=set)  # The sizes that it reads from the shapes of tensors.
+
+
+@dataclass(eq=False, kw_only=True)
+class Branch(Region):
+    """It counts only where `condition` is `when`, but TensorRT works out its shapes, and may compute it, regardless."""
+
+    condition: Tensor
+    when: bool
+    is_eager: bool = False  # It holds something that TensorRT cannot build in a conditional.
+
+
+@dataclass(eq=False, kw_only=True)
+class LoopBody(Region):
+    trip: Tensor | None = None  # The number of the trip.
 
 
 def _scopes() -> Iterator[Scope]:
@@ -48,55 +49,74 @@ def is_enclosed() -> bool:
     return any(isinstance(scope, Region) for scope in _scopes())
 
 
-def is_in_branch() -> bool:
-    return any(isinstance(scope, Region) and scope.trip is None for scope in _scopes())
+def branches() -> list[Branch]:
+    return [scope for scope in _scopes() if isinstance(scope, Branch)]
+
+
+def make_eager() -> None:
+    """Have the enclosing branches computed whether or not they are taken."""
+    for scope in _of_this_network():
+        if isinstance(scope, Branch):
+            scope.is_eager = True
+
+
+def note_reading(atoms: Sequence[Atom]) -> None:
+    """Record that these sizes are read here."""
+    for scope in _of_this_network():
+        if isinstance(scope, Region):
+            scope.axes.update(atom for atom in atoms if atom.kind == "axis")
+    if any(atom.kind == "element" and not atom.varies for atom in atoms):
+        make_eager()
+
+
+def is_taken() -> Tensor | None:
+    """Whether every enclosing branch is taken, or None outside branches."""
+    if not (enclosing := branches()):
+        return None
+    conditions = (branch.condition if branch.when else ~branch.condition for branch in enclosing)
+    return current().memo("taken", lambda: reduce(operator.and_, conditions))
 
 
 def trip() -> Tensor | None:
     """The number of the innermost loop's trip, or None outside loops."""
-    return next((scope.trip for scope in _scopes() if isinstance(scope, Region) and scope.trip is not None), None)
+    return next((scope.trip for scope in _scopes() if isinstance(scope, LoopBody)), None)
 
 
 def outermost() -> Scope:
     return list(_scopes())[-1]
 
 
-def require_top_level(what: str) -> None:
-    if is_enclosed():
-        raise Unsupported(
-            f"{what} depends on run-time values, and TensorRT forbids that inside a branch or a loop.",
-            "Move this node out of the If or Loop when you export, or use a mask of a fixed size in its place.",
-            Code.DYNAMIC_SHAPE,
-        )
+def _of_this_network() -> list[Scope]:
+    return [scope for scope in _scopes() if scope.definition is current().definition]
+
+
+def top() -> Scope:
+    """The outermost scope that adds to the same network. It is a rehearsal's own, while there is one."""
+    return _of_this_network()[-1]
+
+
+def outside_loops() -> Scope:
+    """Where what no trip changes is computed."""
+    found = current().scope
+    for scope, parent in itertools.pairwise(_of_this_network()):
+        found = parent if isinstance(scope, LoopBody) else found
+    return found
+
+
+def is_at_hand(atom: Atom) -> bool:
+    """Whether the tensor that an axis or an element is read from can be reached from here."""
+    source = atom.arguments[0].source
+    return source is not None and source[0].owner in _scopes()
 
 
 def is_visible(size: Size) -> bool:
     """Whether a size can be computed here, with no tensor of a region that has ended."""
-    sources = (atom.arguments[0].source for atom in dims.atoms(size) if not atom.is_call)
-    return all(source is not None and source[0] in _scopes() for source in sources)
+    unknowns = (atom for atom in dims.atoms(size) if not atom.is_call)
+    return all(is_at_hand(atom) or (atom.equals is not None and is_visible(atom.equals)) for atom in unknowns)
 
 
 def visible_sizes(shape: Sequence[Size]) -> list[Size | None]:
     return [size if is_visible(size) else None for size in shape]
-
-
-def check_sizes(first_layer: int) -> None:
-    """Refuse a region that begins at this layer if it computes a size from its own values, as the builder would."""
-    network = current()
-    inside: set[Handle] = set()
-    for layer in map(network.definition.get_layer, range(first_layer, network.definition.num_layers)):
-        kind = trt.ILayer.type.fget(layer).name
-        reads = [index for index in range(layer.num_inputs) if layer.get_input(index) in inside]
-        if any(index in _SIZE_INPUTS.get(kind, ()) for index in reads):
-            site = network.blame(layer.name)
-            raise Unsupported(
-                f"A size or a slice bound{f' of {site.op} at {site.node}' if site else ''} is computed from values "
-                "inside a branch or a loop, which TensorRT forbids.",
-                "Index with Gather and mask with Where, or make the condition or the trip count a constant.",
-                Code.DYNAMIC_SHAPE,
-            )
-        if kind in _BOUNDARIES or (reads and kind != "SHAPE"):
-            inside.update(map(layer.get_output, range(layer.num_outputs)))
 
 
 @contextmanager
@@ -105,7 +125,17 @@ def rehearsal() -> Iterator[None]:
     network = current()
     scratch = network.definition.builder.create_network(network.definition.flags)
     scratch.error_recorder = network.recorder
-    names = map(str, itertools.count())
-    scope = Scope(scratch, network.scope, lambda handle: scratch.add_input(next(names), handle.dtype, handle.shape))
-    with network.inside(scope):
-        yield
+    names, varying = map(str, itertools.count()), network.varying
+
+    def capture(handle: Handle) -> Handle:
+        copy = scratch.add_input(next(names), handle.dtype, handle.shape)
+        if handle in varying:
+            network.varying.add(copy)
+        return copy
+
+    network.varying = set(varying)
+    try:
+        with network.inside(Scope(scratch, network.scope, capture)), network.dropping_weights():
+            yield
+    finally:
+        network.varying = varying

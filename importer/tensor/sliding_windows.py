@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from trtfarm.core.diagnostics import Code
-from trtfarm.importer.refusals import Invalid
-from trtfarm.importer.tensor import dims
+from trtfarm.importer.refusals import Invalid, Misfit
+from trtfarm.importer.tensor import dims, guards
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.creation import arange
 from trtfarm.importer.tensor.dims import Size, ceil_div, greatest
@@ -104,7 +104,7 @@ class Window:
         window = Window(spans, auto_pad)
         if 0 in (window.rounded_up() if ceil_mode else window).counts:
             reach, lengths = [span.reach for span in spans], [span.length for span in spans]
-            raise Invalid(f"Its window of {reach} does not fit into its input of {lengths}, even with the padding.")
+            raise Misfit(f"Its window of {reach} does not fit into its input of {lengths}, even with the padding.")
         return window
 
     def rounded_up(self) -> Window:
@@ -119,6 +119,15 @@ class Window:
         """`x` with the padding written out, and the window that then slides over it."""
         spans = (replace(s, length=s.length + s.before + s.after, before=0, after=0) for s in self.spans)
         return x.pad(self.before, self.after, fill=fill), Window(tuple(spans))
+
+    def guarded(self, x: Tensor) -> tuple[Tensor, Window]:
+        """`x` with room for one window even in a branch that is not taken, and the window that then slides over it."""
+        least = [max(s.reach - s.before - s.after, 1) if dims.is_static([s.before, s.after]) else 1 for s in self.spans]
+        longer = guards.with_at_least(x, dict(enumerate(least, 2)))
+        if longer is x:
+            return x, self
+        spans = tuple(replace(span, length=length) for span, length in zip(self.spans, longer.shape[2:], strict=True))
+        return longer, Window(spans).placed(self.auto_pad if self.auto_pad.startswith("SAME") else "NOTSET")
 
     def planar(self) -> Window:
         """TensorRT's layers take two or three spatial axes, so a single one gets another in front."""

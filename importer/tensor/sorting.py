@@ -1,14 +1,17 @@
 """The largest and smallest elements along an axis."""
 
-from trtfarm.importer.refusals import Invalid, Unsupported
-from trtfarm.importer.tensor import dims, values
+import math
+
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.refusals import Misfit, Unsupported
+from trtfarm.importer.tensor import bounds, dims, guards, padded, samples, scopes, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.creation import full, positions
 from trtfarm.importer.tensor.dims import Size
-from trtfarm.importer.tensor.dtypes import BOOL, INT32, INT64
+from trtfarm.importer.tensor.dtypes import BOOL, INT32, INT64, highest, lowest
 from trtfarm.importer.tensor.elementwise import where
 from trtfarm.importer.tensor.movement import concat
-from trtfarm.importer.tensor.network import current
+from trtfarm.importer.tensor.network import current, warn
 from trtfarm.importer.tensor.scatter import put_along, take_along
 from trtfarm.importer.tensorrt import trt
 
@@ -20,7 +23,7 @@ def top_k(x: Tensor, k: Size, axis: int, *, largest: bool = True) -> tuple[Tenso
     """The values, best first, and their indices. Of equal values, the earlier comes first."""
     axis = values.normalize_axis(axis, x.rank)
     if dims.at_most(k, -1) or dims.at_most(x.shape[axis] + 1, k):
-        raise Invalid(f"It asks for {k} elements of an axis of size {x.shape[axis]}.")
+        raise Misfit(f"It asks for {k} elements of an axis of size {x.shape[axis]}.")
     shape = (*x.shape[:axis], k, *x.shape[axis + 1 :])
     if 0 in shape:
         return full(shape, 0, x.dtype), full(shape, 0, INT64)
@@ -30,8 +33,16 @@ def top_k(x: Tensor, k: Size, axis: int, *, largest: bool = True) -> tuple[Tenso
     if x.rank - axis > 4:  # The layer reaches only the last four axes.
         found, indices = top_k(x.moveaxis(axis, -1), k, -1, largest=largest)
         return found.moveaxis(-1, axis), indices.moveaxis(-1, axis)
-    if isinstance(k, int) and k > LAYER_K:
-        indices = _in_rounds(x, k, axis, largest)
+    if padded.is_padded(x) or dims.varies(k):
+        worst = lowest(x.dtype) if largest else highest(x.dtype)
+        return _of_padded(padded.roomy(padded.masked(x, [axis], worst)), padded.room(k), axis, largest, shape)
+    most = _most(k, x.shape[axis])
+    # The builder fails on a K that is no constant in a branch or a loop.
+    if not isinstance(k, int) and (most > LAYER_K or scopes.is_enclosed()):
+        return _of_padded(x, max(most, 1), axis, largest, shape)
+    x = guards.with_at_least(x, {axis: k})
+    if most > LAYER_K:
+        indices = _in_rounds(x, most, axis, largest)
         return take_along(x, indices, axis, negative=False), indices
     operation = trt.TopKOperation.MAX if largest else trt.TopKOperation.MIN
     inputs = {} if isinstance(k, int) else {1: values.from_sizes(k, INT32).handle}
@@ -40,10 +51,36 @@ def top_k(x: Tensor, k: Size, axis: int, *, largest: bool = True) -> tuple[Tenso
     return found, values.from_handle(layer.get_output(1), INT32, shape).cast(INT64)
 
 
+def _most(k: Size, length: Size) -> int:
+    """The largest that K can be."""
+    if isinstance(k, int):
+        return k
+    if math.isfinite(most := min(bounds.interval(size)[1] for size in (k, length))):
+        return int(most)
+    if samples.has_profiles() and (seen := samples.of(k)) is not None:
+        return int(seen.max())
+    warn(
+        Code.ASSUMPTION,
+        f"Nothing bounds the K of a TopK, so it is taken to be at most {LAYER_K:,}, which is TensorRT's limit.",
+        "Give the shapes of the inputs, or cap K with Min.",
+    )
+    return LAYER_K
+
+
+def _of_padded(x: Tensor, k: Size, axis: int, largest: bool, shape: tuple[Size, ...]) -> tuple[Tensor, Tensor]:
+    """Find more than is wanted, and cut it to this shape. The padding comes last, and so loses every tie."""
+    lack = [dims.greatest(k - x.shape[axis], 0), *[0] * (x.rank - axis - 1)]
+    x = x.pad([0] * len(lack), lack, fill=lowest(x.dtype) if largest else highest(x.dtype))
+    found, indices = top_k(x, k, axis, largest=largest)
+    return padded.cut(found, shape), padded.cut(indices, shape)
+
+
 def _in_rounds(x: Tensor, k: int, axis: int, largest: bool) -> Tensor:
     """Each round takes what the layer can, and closes the gaps, which keeps ties and infinities in order."""
     if k > MAX_K:
-        raise Unsupported(f"It asks for the top {k:,}, and the limit is {MAX_K:,}.", "Ask for fewer, or sort outside.")
+        raise Unsupported(
+            f"It may ask for the top {k:,}, and the limit is {MAX_K:,}.", "Cap K with Min, or sort outside."
+        )
     left = positions(x, axis).broadcast_to(x.shape)
     rounds = []
     for done in range(0, k, LAYER_K):

@@ -12,7 +12,7 @@ from onnx_ir import DataType
 from trtfarm.core.diagnostics import Code
 from trtfarm.importer import limits
 from trtfarm.importer.refusals import Invalid, Refusal, Unsupported
-from trtfarm.importer.tensor import core, dims, dtypes
+from trtfarm.importer.tensor import core, dims, dtypes, padded
 from trtfarm.importer.tensor.dims import Atom, Dim, Size
 from trtfarm.importer.tensor.dtypes import BOOL, DOUBLE, FLOAT, INT64, Array
 from trtfarm.importer.tensor.network import Handle, current, warn
@@ -141,6 +141,9 @@ def emit(
     **settings: Any,
 ) -> Tensor:
     """Add a layer with one output. Tensors among the arguments and `inputs` are passed as their handles."""
+    if padded.is_padded(*(x for x in arguments if isinstance(x, core.Tensor))):
+        arguments, room = padded.operands(kind, arguments, shape)
+        return padded.cut(emit(kind, *arguments, dtype=dtype, shape=room, inputs=inputs, **settings), shape)
     handles = [argument.handle if isinstance(argument, core.Tensor) else argument for argument in arguments]
     further = {index: tensor.handle for index, tensor in (inputs or {}).items()}
     return from_handle(current().add(kind, *handles, inputs=further, **settings).get_output(0), dtype, shape)
@@ -156,6 +159,22 @@ def defer(dtype: DataType, shape: Sequence[Size], make: Callable[[], Tensor]) ->
             return make()
 
     return core.Tensor(dtype, tuple(shape), stored=network.storage(dtype), make=make_at_site)
+
+
+def made(x: Tensor) -> Tensor:
+    """`x`, with any layers that it defers added here and now."""
+    if x.make is None:
+        return x
+    result = made(current().memo(x, x.make))
+    result.unbounded = x.unbounded
+    return result
+
+
+def drawn(result: Tensor, x: Tensor) -> Tensor:
+    """Record that every entry of a new tensor is one of those of `x`, which bounds the sizes that are read from it."""
+    if x.dtype.is_integer() and result is not x:
+        result.drawn_from = x if x.drawn_from is None else x.drawn_from
+    return result
 
 
 def normalize_axis(axis: int, rank: int) -> int:

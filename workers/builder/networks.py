@@ -73,8 +73,8 @@ def _by_importer(builder: Any, path: Path, options: BuildOptions) -> Imported:
         declared.update({name: None if shape is None else tuple(shape) for name, shape in inputs.items()})
         return shapes.narrow(declared, options.profiles)
 
-    network = compatibility.new_network(builder)
-    result = import_model(path, network, options.precision, keep_fp32=options.keep_fp32, shapes=narrow)
+    network, ranges = compatibility.new_network(builder), partial(shapes.ranges, profiles=options.profiles)
+    result = import_model(path, network, options.precision, keep_fp32=options.keep_fp32, shapes=narrow, profiles=ranges)
     found, operators = list(result.diagnostics), dict(result.operators)
     return Imported("builtin", network, result, declared, found, operators, result.blame, result.unchecked)
 

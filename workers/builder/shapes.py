@@ -28,6 +28,18 @@ def narrow(declared: Declared, profiles: Sequence[Profile]) -> dict[str, Shape]:
     return narrowed
 
 
+def ranges(declared: Declared, profiles: Sequence[Profile]) -> list[dict[str, tuple[Shape, Shape, Shape]]]:
+    """For each profile, the min, opt and max of the inputs that it is meant for."""
+    return [
+        {
+            name: (found.min, found.opt, found.max)
+            for name, shape in declared.items()
+            if (found := profile.find(name)) and (shape is None or -1 in shape or found.name == name)
+        }
+        for profile in profiles
+    ]
+
+
 def inputs_of(network: Any) -> list[Any]:
     return [network.get_input(index) for index in range(network.num_inputs)]
 

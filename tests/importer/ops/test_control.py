@@ -72,17 +72,22 @@ def test_a_branch_may_use_a_size_that_was_measured_outside(condition):
     check(model("(float[N,3] x, bool c) => (float[?] y)", nodes), {"x": X - 2, "c": condition}, build=condition)
 
 
+def test_branches_of_different_ranks_are_refused():
+    error = only_error(model("(float[2,3] x, bool c) => (y)", branches("a = Reshape(x, flat)", "b = Neg(x)")))
+    assert (error.code, "one number of dimensions" in error.message) == ("dynamic-shape", True), error
+
+
 @pytest.mark.parametrize(
-    ("then", "cause"),
+    "then",
     [
-        ("a = Reshape(x, flat)", "one number of dimensions"),
-        ("n = NonZero(x) a = Cast <to = 1> (n)", "inside a branch or a loop"),
-        ("k = ArgMax <axis = 1, keepdims = 0> (x) e = ReduceMax(k) a = Slice(x, first, e)", "Slice at"),
+        "n = NonZero(x) a = Cast <to = 1> (n)",
+        "k = ArgMin <axis = 1, keepdims = 0> (x) e = ReduceMax(k) a = Slice(x, first, e)",
     ],
 )
-def test_branches_that_tensorrt_cannot_build_are_refused(then, cause):
-    error = only_error(model("(float[2,3] x, bool c) => (y)", branches(then, "b = Neg(x)")))
-    assert (error.code, cause in error.message) == ("dynamic-shape", True), error
+@pytest.mark.parametrize("condition", [True, False])
+def test_a_branch_may_take_a_size_from_data(then, condition):
+    text = model("(float[2,3] x, bool c) => (y)", branches(then, "b = Neg(x)"))
+    check(text, {"x": abs(X - 2), "c": condition}, build=condition)
 
 
 DOUBLE = "next = Add(s, x) seen = Neg(s)"
@@ -138,16 +143,21 @@ def test_a_body_whose_shapes_change_is_unrolled(nodes, count, again):
     assert not check(text, {"x": X}, build=True).layers["TRIP_LIMIT"]
 
 
-@pytest.mark.parametrize(("nodes", "cause"), [(GROWS, "changes shape"), (SLICES, "Slice at")])
+def test_state_that_doubles_is_refused_where_its_trips_are_not_known():
+    error = only_error(model("(float[2,3] x, int64 n) => (y)", loop("n, yes, x", GROWS)))
+    assert (error.op, error.code, "nothing bounds" in error.message) == ("Loop", "dynamic-shape", True), error
+
+
 @pytest.mark.parametrize(("count", "again"), [("n", "go2 = Identity(go)"), ("three", BELOW_LIMIT)])
-def test_it_is_refused_where_its_trips_are_not_known(nodes, cause, count, again):
-    error = only_error(model("(float[2,3] x, int64 n) => (y)", loop(f"{count}, yes, x", nodes, again=again)))
-    assert (error.op, error.code, cause in error.message) == ("Loop", "dynamic-shape", True), error
+def test_it_is_padded_where_its_trips_are_not_known(count, again):
+    text = model("(float[2,3] x, int64 n) => (y)", loop(f"{count}, yes, x", SLICES, again=again))
+    assert check(text, {"x": X / 4, "n": 3}, build=True).layers["TRIP_LIMIT"] == 1
 
 
 def test_unrolling_is_bounded(monkeypatch):
     monkeypatch.setattr(control, "MAX_UNROLLED_NODES", 50)
-    assert only_error(model("(float[2,3] x) => (y)", loop("endless, yes, x", SLICES))).code == "too-large"
+    nodes = "r = RandomUniformLike(s) next = Add(s, r)"
+    assert only_error(model("(float[2,3] x) => (y)", loop("endless, yes, x", nodes))).code == "too-large"
 
 
 def test_a_loop_that_cannot_end_is_malformed():

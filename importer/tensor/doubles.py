@@ -1,0 +1,202 @@
+"""Size arithmetic in doubles, to the last bit.
+
+TensorRT has no doubles, and in float32 `floor(90 * 0.7)` is 63 where it should be 62. So a size that is computed in
+doubles is computed again as IEEE 754 prescribes, in int64, with operations that TensorRT allows in shapes.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from onnx_ir import DataType
+
+from trtfarm.importer.tensor import elementwise, formulas, movement, values
+from trtfarm.importer.tensor.dims import Dim
+from trtfarm.importer.tensor.dtypes import DOUBLE, FLOAT, INT32, INT64
+from trtfarm.importer.tensor.network import current, full_precision
+
+if TYPE_CHECKING:
+    from trtfarm.importer.tensor.core import Tensor
+    from trtfarm.importer.tensor.formulas import Formula
+
+_POWERS = 2 ** np.arange(63)
+_DIGITS = {DOUBLE: 53, FLOAT: 24}
+_ZERO_EXPONENT = -4096
+
+
+def _power(exponent: Tensor) -> Tensor:
+    return values.constant(_POWERS).take(exponent.clip(0, len(_POWERS) - 1), 0, negative=False)
+
+
+def _bit_length(n: Tensor) -> Tensor:
+    return (abs(n) // values.constant(_POWERS)).clip(high=1).sum()
+
+
+def _nearest(n: Tensor, unit: Tensor) -> Tensor:
+    """`n / unit`, with a half going to the even neighbour."""
+    quotient = n // unit
+    return quotient + (2 * (n - quotient * unit) + quotient % 2 - unit).clip(0, 1)
+
+
+@dataclass(frozen=True)
+class _Number:
+    """`digits * 2 ** exponent`. Before it is rounded, an odd last digit stands for anything that was dropped."""
+
+    digits: Tensor
+    exponent: Tensor
+
+    @classmethod
+    def whole(cls, n: Tensor) -> _Number:
+        return cls(n, values.constant(0))
+
+    @classmethod
+    def inexact(cls, digits: Tensor, dropped: Tensor, exponent: Tensor) -> _Number:
+        return cls(2 * digits + dropped.clip(high=1), exponent - 1)
+
+    def rounded(self, count: int) -> _Number:
+        excess = (_bit_length(self.digits) - count).clip(0)
+        return _Number(_nearest(self.digits, _power(excess)), self.exponent + excess)
+
+    def filled(self) -> _Number:
+        """With all of a double's digits."""
+        lack = (_DIGITS[DOUBLE] - _bit_length(self.digits)).clip(0)
+        return _Number(
+            self.digits * _power(lack), elementwise.where(self.digits.eq(0), _ZERO_EXPONENT, self.exponent - lack)
+        )
+
+    def to_integer(self, divide: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+        return divide(self.digits * _power(self.exponent), _power(-self.exponent))
+
+    def __neg__(self) -> _Number:
+        return _Number(-self.digits, self.exponent)
+
+    def __abs__(self) -> _Number:
+        return _Number(abs(self.digits), self.exponent)
+
+    def __add__(self, other: _Number) -> _Number:
+        a, b = self.filled(), other.filled()
+        top = elementwise.maximum(a.exponent, b.exponent)
+        (p, m), (q, n) = ((x.digits * 16, _power(top - x.exponent)) for x in (a, b))
+        return _Number.inexact(p // m + q // n, p % m + q % n, top - 4)
+
+    def __sub__(self, other: _Number) -> _Number:
+        return self + -other
+
+    def __mul__(self, other: _Number) -> _Number:
+        a, b = self.filled(), other.filled()
+        (a1, a0), (b1, b0) = ((x.digits // 2**27, x.digits % 2**27) for x in (a, b))
+        low = a0 * b0
+        middle = a1 * b0 + a0 * b1 + low // 2**27
+        dropped = low % 2**27 + middle % 2**21
+        return _Number.inexact(a1 * b1 * 2**6 + middle // 2**21, dropped, a.exponent + b.exponent + 48)
+
+    def __truediv__(self, other: _Number) -> _Number:
+        a, b = self.filled(), other.filled()
+        rest, divisor = a.digits * b.digits.clip(-1, 1), abs(b.digits).clip(1)
+        quotient = values.constant(0)
+        for _ in range(7):
+            step = rest * 256 // divisor
+            quotient, rest = quotient * 256 + step, rest * 256 - step * divisor
+        return _Number.inexact(quotient, rest, a.exponent - b.exponent - 56)
+
+
+def _select(condition: Tensor, a: _Number, b: _Number) -> _Number:
+    return _Number(*(elementwise.where(condition, p, q) for p, q in ((a.digits, b.digits), (a.exponent, b.exponent))))
+
+
+_ROUNDED: dict[str, Callable[..., _Number]] = {
+    "SUM": operator.add,
+    "SUB": operator.sub,
+    "PROD": operator.mul,
+    "DIV": operator.truediv,
+    "RECIP": lambda x: _Number.whole(values.constant(1)) / x,
+    "CAST": lambda x: x,
+}
+_EXACT: dict[str, Callable[..., Any]] = {
+    "NEG": operator.neg,
+    "ABS": abs,
+    "FLOOR": lambda x: _Number.whole(x.to_integer(operator.floordiv)),
+    "CEIL": lambda x: -_Number.whole((-x).to_integer(operator.floordiv)),
+    "ROUND": lambda x: _Number.whole(x.to_integer(_nearest)),
+    "LESS": lambda a, b: (a - b).digits < 0,
+    "GREATER": lambda a, b: (a - b).digits > 0,
+    "EQUAL": lambda a, b: (a - b).digits.eq(0),
+    "MIN": lambda a, b: _select((a - b).digits < 0, a, b),
+    "MAX": lambda a, b: _select((a - b).digits > 0, a, b),
+    "SELECT": _select,
+}
+
+
+def _can_follow(entries: list[Formula]) -> bool:
+    """Whether the floats in these formulas come from integers and constants, by arithmetic that rounds."""
+    operations = set()
+
+    @cache
+    def can(formula: Formula) -> bool:
+        if not formula.dtype.is_floating_point():
+            return True
+        operations.add(formula.operation)
+        if formula.operation == "KNOWN":
+            return math.isfinite(formula.value)
+        return formula.dtype in _DIGITS and formula.operation in _ROUNDED | _EXACT and all(map(can, formula.operands))
+
+    return all(map(can, entries)) and bool(operations & _ROUNDED.keys() - {"CAST"})
+
+
+def _follow(formula: Formula) -> Any:
+    """A `_Number` for a float, and a scalar tensor for anything else."""
+    return current().memo(("double", formula), lambda: _number(formula))
+
+
+def _number(formula: Formula) -> Any:
+    if not formula.dtype.is_floating_point():
+        if formula.place:
+            x, index = formula.place
+            return x.reshape([x.size])[index]
+        if isinstance(formula.value, Dim):  # As a size, it would be taken to be small.
+            return values.from_handle(values.from_sizes(formula.value).handle, INT64)
+        return values.constant(formula.value, formula.dtype)
+    if formula.operation == "KNOWN":
+        fraction, exponent = math.frexp(formula.value)
+        return _Number(values.constant(int(fraction * 2**53)), values.constant(exponent - 53))
+    operands = [_follow(operand) for operand in formula.operands]
+    if formula.operation == "CAST" and not isinstance(operands[0], _Number):
+        whole = _Number.whole(operands[0].cast(INT64))
+        return whole if formula.dtype == DOUBLE else whole.rounded(_DIGITS[FLOAT])
+    if formula.operation in _ROUNDED:
+        return _ROUNDED[formula.operation](*operands).rounded(_DIGITS[formula.dtype])
+    return _EXACT[formula.operation](*operands)
+
+
+def _exactly(function: Callable[..., Tensor], *operands: Tensor) -> Tensor | None:
+    if operands[0].dtype != DOUBLE or not all(map(formulas.is_small, operands)):
+        return None
+    columns = np.broadcast_arrays(*map(formulas.of, operands))
+    if not _can_follow([formula for column in columns for formula in column.flat]):
+        return None
+    with full_precision():
+        results = [function(*map(_follow, row)) for row in zip(*(column.flat for column in columns), strict=True)]
+        joined = movement.stack(results, 0).reshape(columns[0].shape)
+        return values.from_handle(joined.handle, joined.dtype)
+
+
+def cast(x: Tensor, dtype: DataType) -> Tensor | None:
+    """None where `x` is no arithmetic on sizes in doubles."""
+
+    def convert(number: _Number) -> Tensor:
+        if dtype != FLOAT:
+            return number.to_integer(operator.truediv).cast(dtype)
+        number = number.rounded(_DIGITS[FLOAT])
+        return number.digits.cast(FLOAT) * 2.0 ** number.exponent.cast(FLOAT)
+
+    return _exactly(convert, x) if dtype in (INT32, INT64, FLOAT) else None
+
+
+def compare(operation: str, a: Tensor, b: Tensor) -> Tensor | None:
+    return _exactly(_EXACT[operation], a, b)

@@ -1,0 +1,170 @@
+"""How each entry of a small tensor was computed.
+
+Exporters compute sizes with ordinary operators. Where those do not fold into a `Dim`, their layers are added and their
+formula is kept. It can be read later as a size, at the samples of the profiles, or in exact double precision.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from onnx_ir import DataType
+
+from trtfarm.importer.refusals import Refusal
+from trtfarm.importer.tensor import dims, elementwise, samples, values
+from trtfarm.importer.tensor.dims import Dim, Size
+from trtfarm.importer.tensor.dtypes import BOOL, INT32, INT64, Array
+
+if TYPE_CHECKING:
+    from trtfarm.importer.tensor.core import Tensor
+
+_MAX_ENTRIES = 16
+_MAX_DEPTH = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """An elementwise operation by TensorRT's name, CAST or SELECT; or a leaf, which is KNOWN or OPAQUE."""
+
+    operation: str
+    dtype: DataType
+    operands: tuple[Formula, ...] = ()
+    value: Any = None  # A known one's number or size.
+    place: tuple[Tensor, int] | None = None  # The tensor and the index that hold any other.
+
+
+@dataclass(frozen=True)
+class Derivation:
+    make: Callable[[], Array]
+    depth: int = 0
+
+    @cached_property
+    def entries(self) -> Array:
+        return self.make()
+
+
+def is_small(x: Tensor) -> bool:
+    return dims.is_static(x.shape) and 0 < x.size <= _MAX_ENTRIES
+
+
+def _array(x: Tensor, entry: Callable[[int], Formula]) -> Array:
+    return np.array([entry(index) for index in range(x.size)], object).reshape(dims.static(x.shape))
+
+
+def of(x: Tensor) -> Array:
+    """A formula for each entry of a tensor of static shape."""
+    if (known := x.known) is not None:
+        return _array(x, lambda index: Formula("KNOWN", x.dtype, value=known.item(index)))
+    return x.derivation.entries if x.derivation else _array(x, lambda i: Formula("OPAQUE", x.dtype, place=(x, i)))
+
+
+def equate(x: Tensor, *sizes: Size) -> None:
+    """Record that the entries of an integer tensor equal these sizes."""
+    x.derivation = Derivation(lambda: _array(x, lambda index: Formula("KNOWN", x.dtype, value=sizes[index])))
+
+
+def moved(result: Tensor, move: Callable[..., Any], *sources: Tensor) -> Tensor:
+    """Record that a new tensor is what a NumPy function makes of the sources."""
+    if result.known is None and result not in sources and all(map(is_small, (result, *sources))):
+        depth = 1 + max(x.derivation.depth if x.derivation else 0 for x in sources)
+        if depth <= _MAX_DEPTH:
+            result.derivation = Derivation(lambda: np.asarray(move(*map(of, sources)), object), depth)
+    return result
+
+
+def computed(result: Tensor, operation: str, *operands: Tensor) -> Tensor:
+    """Record that a new tensor is an elementwise function of the operands."""
+
+    def entries(*given: Array) -> Array:
+        columns = np.broadcast_arrays(*given)
+        return _array(
+            result, lambda i: Formula(operation, result.dtype, tuple(c.flat[i] for c in columns), None, (result, i))
+        )
+
+    return moved(result, entries, *operands)
+
+
+def sampled(formula: Formula) -> Array | None:
+    """Its value at each point of `samples`, computed in its own types. None where it depends on data."""
+
+    @cache
+    def value(formula: Formula) -> Array | None:
+        if isinstance(formula.value, Dim):
+            result: Any = samples.of(formula.value)
+            return None if result is None else result.astype(np.int64)
+        if formula.operation == "OPAQUE" and (atom := samples.entry(formula.place)):
+            return value(Formula("KNOWN", formula.dtype, value=atom.dim()))
+        given: list[Any] = [value(operand) for operand in formula.operands]
+        if formula.operation == "OPAQUE" or any(array is None for array in given):
+            return None
+        result = elementwise.on_constants(formula.operation)(*given) if given else formula.value
+        return np.broadcast_to(result, samples.corners().shape).astype(formula.dtype.numpy())
+
+    with np.errstate(all="ignore"):
+        return value(formula)
+
+
+class Reader:
+    """Reads formulas as sizes. `unknown` gives the atom for an integer that is no arithmetic on others."""
+
+    def __init__(self, unknown: Callable[[Formula], dims.Atom]) -> None:
+        self._unknown = unknown
+        self.size = cache(self._size)
+        self.margin = cache(self._margin)
+
+    def _size(self, formula: Formula) -> Size:
+        operation, operands = formula.operation, formula.operands
+        if operation == "KNOWN":
+            return formula.value if isinstance(formula.value, Dim) else int(formula.value)
+        if operation == "SELECT":
+            choices = [self.size(operand) for operand in operands[1:]]
+            if (truth := self.truth(operands[0])) is not None:
+                return choices[not truth]
+            return self._unknown(formula).among(choices).dim()
+        if _is_of_integers(formula) and formula.dtype != BOOL and operation in elementwise.ON_SIZES:
+            try:
+                size: Size = elementwise.ON_SIZES[operation](*map(self.size, operands))
+            except Refusal:  # It depends on a sign that is not known.
+                pass
+            else:
+                return size
+        is_flag = operation == "CAST" and operands[0].dtype == BOOL
+        return (self._unknown(formula).between(0, 1) if is_flag else self._unknown(formula)).dim()
+
+    def _margin(self, formula: Formula) -> Size:
+        """A size that is positive exactly where a bool is true."""
+        operation, operands = formula.operation, formula.operands
+        if operation == "KNOWN":
+            return int(formula.value)
+        if operation == "NOT":
+            return 1 - self.margin(operands[0])
+        if operation in ("AND", "OR"):
+            return (dims.least if operation == "AND" else dims.greatest)(*map(self.margin, operands))
+        if operation in ("LESS", "GREATER", "EQUAL") and _is_of_integers(formula):
+            a, b = map(self.size, operands)
+            return b - a if operation == "LESS" else a - b if operation == "GREATER" else 1 + dims.least(a - b, b - a)
+        return self._unknown(formula).between(0, 1).dim()
+
+    def truth(self, formula: Formula) -> bool | None:
+        margin = self.margin(formula)
+        return True if dims.at_most(1, margin) else False if dims.at_most(margin, 0) else None
+
+
+def _is_of_integers(formula: Formula) -> bool:
+    return formula.dtype in (INT32, INT64, BOOL) and all(x.dtype in (INT32, INT64) for x in formula.operands)
+
+
+def placeholder(formula: Formula) -> dims.Atom:
+    """An unknown to reason with. Reading it in the engine would make shape tensors of the inputs behind it."""
+    atom = dims.Atom("element", formula.place or (None, 0), nonnegative=False)
+    table = formula.place[0].drawn_from if formula.place else None
+    if table is not None and table.value is not None and table.value.size:
+        entries = values.compact(table.value)
+        return atom.between(int(entries.min()), int(entries.max()))
+    if formula.operation == "OPAQUE" and (given := samples.entry(formula.place)):
+        return atom.between(given.floor, given.ceiling)
+    return atom

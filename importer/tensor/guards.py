@@ -1,0 +1,92 @@
+"""Keeping a branch harmless while it is not taken.
+
+TensorRT works out the shapes of both branches of a conditional, and fails if either is invalid. So where a branch's
+shapes may not fit, its tensors are padded or cropped until they do. That changes nothing where they fit already.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trtfarm.core.diagnostics import Code
+from trtfarm.importer.tensor import dims, formulas, padded, samples, scopes, ties
+from trtfarm.importer.tensor.dims import Size
+from trtfarm.importer.tensor.dtypes import Array
+from trtfarm.importer.tensor.network import warn
+
+if TYPE_CHECKING:
+    from trtfarm.importer.tensor.core import Tensor
+
+
+def idle_points() -> Array:
+    """At which samples the shapes alone say that this branch, or one around it, is not taken."""
+    idle = np.zeros(len(samples.corners()), bool)
+    for branch in scopes.branches():
+        if (truths := _truths(branch)) is not None:
+            idle |= truths != branch.when
+    return idle
+
+
+def _truths(branch: scopes.Branch) -> Array | None:
+    if "truths" not in branch.memo:
+        branch.memo["truths"] = formulas.sampled(formulas.of(branch.condition).item())
+    found: Array | None = branch.memo["truths"]
+    return found
+
+
+def may_fail(holds: Callable[..., Any], *sizes: Size) -> bool:
+    """Whether a test of these sizes may be false while this branch is not taken. It gets an array for each size."""
+    if dims.is_static(sizes) or not scopes.branches() or any(map(dims.varies, sizes)):
+        return False
+    given = [samples.of(size) for size in sizes]
+    if any(values is None for values in given):
+        return True
+    fails = ~np.asarray(holds(*given), bool)
+    if samples.has_profiles() and (fails & samples.corners() & ~idle_points()).any():
+        if all(_truths(branch) is not None for branch in scopes.branches()):
+            return False  # The model itself cannot run there, which the builder reports.
+        warn_of_misfit()
+    return bool(fails.any())
+
+
+def warn_of_misfit() -> None:
+    warn(
+        Code.ASSUMPTION,
+        "A branch cannot run at some of the shapes given. Where it is taken at them, its results mean nothing.",
+        "Take it only at shapes that the model can run it at.",
+    )
+
+
+def with_size(x: Tensor, axis: int, size: Size) -> Tensor:
+    """`x`, for a layer that needs one of its axes to have this size."""
+    if ties.equal(x.shape[axis], size) or not may_fail(np.equal, x.shape[axis], size):
+        return x
+    return padded.resized(x, {axis: size})
+
+
+def with_at_least(x: Tensor, sizes: Mapping[int, Size]) -> Tensor:
+    """`x`, for a layer that needs some of its axes to be at least this long."""
+    if not scopes.branches():
+        return x
+    short = {axis: (x.shape[axis], least) for axis, least in sizes.items() if not dims.at_most(least, x.shape[axis])}
+    longer = {
+        axis: dims.greatest(*pair) for axis, pair in short.items() if pair[0] == 0 or may_fail(np.greater_equal, *pair)
+    }
+    return padded.resized(x, longer)
+
+
+def count(size: Size) -> Size:
+    """A size that must not be negative."""
+    if not scopes.branches() or dims.nonnegative(size):
+        return size
+    return dims.greatest(size, 0) if may_fail(np.greater_equal, size, 0) else size
+
+
+def divisor(size: Size) -> Size:
+    """A size that must not be zero."""
+    if not scopes.branches() or dims.at_most(1, size) or not may_fail(np.not_equal, size, 0):
+        return size
+    return dims.greatest(size, 1) if dims.nonnegative(size) else size + 1 - dims.least(dims.greatest(size, -size), 1)

@@ -1,0 +1,105 @@
+"""Sizes at sample points of the optimization profiles. They show what happens, and `bounds` proves what cannot."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trtfarm.importer.tensor import dims, scopes
+from trtfarm.importer.tensor.dims import Atom, Size
+from trtfarm.importer.tensor.dtypes import Array
+
+if TYPE_CHECKING:
+    from trtfarm.importer.tensor.core import Tensor
+
+Range = tuple[int, int, int]  # Min, opt and max.
+
+_NOMINAL = (0, 8, 64)  # It stands in for a profile, to show where a branch needs guarding.
+_STEPS = 16
+_SCATTERED = 48
+_POINTS = 3 + 2 * _STEPS + _SCATTERED  # In each profile.
+_CALLS: dict[str, Callable[[Any, Any], Any]] = {
+    "min": np.minimum,
+    "max": np.maximum,
+    "mul": np.multiply,
+    "floordiv": lambda a, b: a // np.where(b, b, 1),
+}
+
+
+@dataclass
+class _Points:
+    profiles: int = 0
+    inputs: int = 0
+    values: dict[Atom, Array | None] = field(default_factory=dict)
+    entries: dict[tuple[Tensor, int], Atom] = field(default_factory=dict)
+
+
+def _points() -> _Points:
+    points: _Points = scopes.outermost().memo.setdefault("samples", _Points())
+    return points
+
+
+def begin(profiles: int) -> None:
+    _points().profiles = profiles
+
+
+def has_profiles() -> bool:
+    return _points().profiles > 0
+
+
+def corners() -> Array:
+    """Which of the points are the min, opt and max shapes of a profile."""
+    return np.tile(np.arange(_POINTS) < 3, max(_points().profiles, 1))
+
+
+def give_range(atom: Atom, ranges: Sequence[Range]) -> None:
+    """Make this an input's size, with its range in each profile. All sizes rise together, and then scatter."""
+    points = _points()
+    if points.profiles and not ranges:
+        return
+    points.inputs += 1
+    chance, found = random.Random(points.inputs), []
+    for low, best, high in ranges or [_NOMINAL]:
+        found += [low, best, high, *(min(low + step + 1, high) for step in range(_STEPS))]
+        found += [high - (high - low) * step // _STEPS - (high > low) * (step % 2 == 0) for step in range(_STEPS)]
+        found += [chance.choice([low, best, high, chance.randint(low, high)]) for _ in range(_SCATTERED)]
+    points.values[atom] = np.array(found, object)
+    if ranges:
+        atom.between(min(low for low, _, _ in ranges), max(high for _, _, high in ranges))
+
+
+def give_values(x: Tensor, ranges: Sequence[Sequence[Range]]) -> None:
+    """Record the range of each entry of an integer input, which holds if sizes are read from it."""
+    for index, given in enumerate(ranges):
+        give_range(_points().entries.setdefault((x, index), Atom("element", (x, index), False)), given)
+
+
+def entry(place: tuple[Tensor, int] | None) -> Atom | None:
+    return None if place is None else _points().entries.get(place)
+
+
+def of(size: Size) -> Array | None:
+    """Its value at each point. None where it depends on the values of tensors."""
+    known = _points().values
+    for atom in dims.atoms(size, skip=known.__contains__):
+        known[atom] = _of_atom(atom)
+    total: Any = np.zeros(len(corners()), object)
+    for monomial, factor in dims.terms(size):
+        product: Any = factor
+        for atom in monomial:
+            if (values := known[atom]) is None:
+                return None
+            product = product * values
+        total = total + product
+    return np.asarray(total)
+
+
+def _of_atom(atom: Atom) -> Array | None:
+    if not atom.is_call:
+        return of(atom.equals) if atom.equals is not None else atom.sample() if atom.sample else None
+    a, b = map(of, atom.arguments)
+    return None if a is None or b is None else np.asarray(_CALLS[atom.kind](a, b))

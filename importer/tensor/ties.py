@@ -1,0 +1,78 @@
+"""Which dimensions of the inputs are equal. Exporters reuse names, so a shared name alone proves nothing.
+
+A survey of the model, in which all are apart, finds the namesakes that its nodes need to be equal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from trtfarm.importer.tensor import dims, scopes
+from trtfarm.importer.tensor.dims import Atom, Size
+
+Place = tuple[str, int]  # An input and an axis.
+
+
+@dataclass
+class Survey:
+    places: dict[Atom, Place] = field(default_factory=dict)
+    groups: dict[Place, Place] = field(default_factory=dict)  # For each place, one of those that it is tied to.
+    _firsts: dict[str, Atom] = field(default_factory=dict)
+    _ranges: dict[Atom, Hashable] = field(default_factory=dict)
+
+    def begin(self) -> None:
+        scopes.outermost().memo["survey"] = self
+
+    def add(self, atom: Atom, place: Place, ranges: Hashable) -> None:
+        self.places[atom], self.groups[place], self._ranges[atom] = place, place, ranges
+        self._firsts.setdefault(atom.name, atom)
+
+    def is_complete(self) -> bool:
+        return len(set(self.groups.values())) == len(self._firsts)
+
+    def merged(self, size: Size) -> Size:
+        def merge(atom: Atom) -> Size:
+            if atom in self.places:
+                return self._firsts[atom.name].dim()
+            choices = {self.merged(choice) for choice in atom.choices} if atom.equals is not None else set()
+            return choices.pop() if len(choices) == 1 else atom.dim()
+
+        return dims.substitute(size, merge)
+
+    def tie(self, a: Size, b: Size) -> bool:
+        found = {atom for size in (a, b) for atom in dims.atoms(size)}
+        broadcast = [atom.equals for atom in found if atom.equals is not None]
+        found |= {atom for size in broadcast for atom in dims.atoms(size)}
+        names = {atom.name for atom in found & self.places.keys()}
+        namesakes = [[atom for atom in sorted(found) if atom in self.places and atom.name == name] for name in names]
+        # Those that only broadcast against each other are meant to differ, if their ranges do.
+        if broadcast and any(len({self._ranges[atom] for atom in atoms}) > 1 for atoms in namesakes):
+            return False
+        for atoms in namesakes:
+            joined = [self.groups[self.places[atom]] for atom in atoms]
+            self.groups |= {place: joined[0] for place, group in self.groups.items() if group in joined}
+        return True
+
+
+def survey() -> Survey | None:
+    found: Survey | None = scopes.outermost().memo.get("survey")
+    return found
+
+
+def merged(size: Size) -> Size:
+    """During the survey, what a size would be if all namesakes were equal."""
+    return size if (ongoing := survey()) is None else ongoing.merged(size)
+
+
+def equal(a: Size, b: Size) -> bool:
+    """Say that a node needs two sizes to be equal, and learn whether they are known to be."""
+    if a == b or (ongoing := survey()) is None or scopes.branches():
+        return a == b
+    return ongoing.merged(a) == ongoing.merged(b) and ongoing.tie(a, b)
+
+
+def cancel(a: Size, b: Size) -> bool:
+    """`equal`, for a node that only suggests it. That counts where one of them has been broadcast."""
+    was_broadcast = any(atom.equals is not None for size in (a, b) for atom in dims.atoms(size))
+    return a == b or (was_broadcast and equal(a, b))
