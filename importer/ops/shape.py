@@ -103,14 +103,22 @@ def _is_one(x: Tensor, axis: int) -> bool:
         )
         return False
     seen = seen[~guards.idle_points()]
-    if (seen == 1).any() and (seen != 1).any():
+    if seen.size and seen.min() <= 1 <= seen.max() and (seen != 1).any():
         raise Unsupported(
             f"It has no axes, and axis {axis} of its input ranges from {seen.min()} to {seen.max()}, "
             "so its rank changes within the shapes given. A tensor in TensorRT has one rank.",
             "Name the axes when you export. Or keep that size above 1, and build another engine for 1.",
             Code.DYNAMIC_SHAPE,
         )
-    return bool((seen == 1).any())
+    is_one = bool((seen == 1).any())
+    if not guards.idle_points().any():
+        warn(
+            Code.ASSUMPTION,
+            f"A Squeeze with no axes takes a computed size to be {'always' if is_one else 'never'} 1, "
+            "as it is at a sample of the shapes in the profiles.",
+            "Name the axes when you export.",
+        )
+    return is_one
 
 
 @op("Unsqueeze", until=12)

@@ -121,8 +121,10 @@ def ceiling(size: Size, *, measure: bool = False) -> Size | None:
     def bound(size: Size) -> Size | None:
         if (atom := _next(size, lambda atom: atom.varies)) is None:
             return size
-        if next(steps, None) is None or (parts := split(size, atom)) is None:
+        if next(steps, None) is None:
             return None
+        if (parts := split(size, atom)) is None:
+            return bound_each_factor(size)
         factor, rest = parts
         least, most = interval(factor)
 
@@ -141,6 +143,19 @@ def ceiling(size: Size, *, measure: bool = False) -> Size | None:
             ends = [bound(factor * case + rest) for case in _cases(atom)]
         known = [end for end in ends if end is not None]
         return reduce(dims.greatest, known) if len(known) == len(ends) else None
+
+    def bound_each_factor(size: Size) -> Size | None:
+        """For a square, as of a mask with a row and a column for each trip so far."""
+        total: Size = 0
+        for monomial, factor in dims.terms(size):
+            if any(atom.interval[0] < 0 for atom in monomial):
+                return None
+            if factor > 0:
+                ends = [end for atom in monomial if (end := bound(atom.dim())) is not None]
+                if len(ends) < len(monomial):
+                    return None
+                total += factor * dims.product(dims.greatest(end, 0) for end in ends)
+        return total
 
     return bound(size)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from trtfarm.importer.tensor import dims, values
+from trtfarm.importer.tensor import dims, padded, values
 from trtfarm.importer.tensor.core import Tensor
 
 
@@ -34,8 +34,9 @@ def contract(a: Term, b: Term, wanted: Sequence[str]) -> Term:
     if not inner or any((p == 1) != (q == 1) for p, q in zip(a.sizes(inner), b.sizes(inner), strict=True)):
         every = labels + inner
         return Term(Term(_spread(a, every) * _spread(b, every), every).arranged(labels), labels)
-    # The layer takes only floats, and does not broadcast.
-    if a.tensor.dtype.is_floating_point() and a.sizes(batch) == b.sizes(batch):
+    # The layer takes only floats with no padding, and does not broadcast.
+    is_plain = a.tensor.dtype.is_floating_point() and not padded.is_padded(a.tensor, b.tensor)
+    if is_plain and a.sizes(batch) == b.sizes(batch):
         return Term(_layer(a, b, labels), labels)
     left = a.arranged(batch + rows + inner).reshape([*a.sizes(batch), *_merged(a, rows, inner)])
     right = b.arranged(batch + inner + columns).reshape([*b.sizes(batch), *_merged(b, inner, columns)])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from trtfarm.importer.refusals import Invalid, Unsupported
-from trtfarm.importer.tensor import affine, dims, values
+from trtfarm.importer.tensor import affine, dims, padded, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.creation import arange
 from trtfarm.importer.tensor.dims import Size
@@ -108,6 +108,9 @@ def _layer(
     if x.rank == 3:
         planar = (*shape[:2], 1, shape[2])
         return _layer(kind, x.unsqueeze(2), weights.unsqueeze(2), bias, window.planar(), groups, planar).squeeze(2)
+    if any(map(dims.varies, x.shape[2:])):
+        x, window, counts = _roomy(kind, x, window)
+        return padded.cut(_layer(kind, x, weights, bias, window, groups, (x.shape[0], shape[1], *counts)), shape)
     network, stored = current(), current().storage(x.dtype)
     if kind == "deconvolution_nd" and stored == BFLOAT16:  # The builder has no such kernel.
         with full_precision():
@@ -120,6 +123,18 @@ def _layer(
     return values.emit(
         kind, x, shape[1], window.kernel, *constants, dtype=x.dtype, shape=shape, inputs=inputs, **settings
     )
+
+
+def _roomy(kind: str, x: Tensor, window: Window) -> tuple[Tensor, Window, list[Size]]:
+    """For an image whose size changes between the trips of a loop: what holds it, its window, and the result's sizes."""
+    is_forward = kind == "convolution_nd"
+    x, window = window.padded(x, 0) if is_forward else (padded.masked(x, range(2, x.rank), 0), window)
+    spans = tuple(
+        replace(s, length=dims.greatest(padded.room(s.length), s.reach if is_forward else s.before + s.after + 1))
+        for s in window.spans
+    )
+    held = padded.fit(x, [padded.room(x.shape[0]), x.shape[1], *(span.length for span in spans)])
+    return held, Window(spans), [span.count if is_forward else _spread(span) for span in spans]
 
 
 def _held(x: Tensor | None) -> Array:

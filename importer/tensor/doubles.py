@@ -105,6 +105,18 @@ class _Number:
             quotient, rest = quotient * 256 + step, rest * 256 - step * divisor
         return _Number.inexact(quotient, rest, a.exponent - b.exponent - 56)
 
+    def sqrt(self) -> _Number:
+        """Newton's method gives the first 27 digits, and a division of what is left the others."""
+        a = self.filled()
+        square, high = (a.digits * (1 + a.exponent % 2)).clip(1), values.constant(2**27)
+        for _ in range(6):
+            high = elementwise.minimum(high, (high + square // high) // 2)
+        left = (square - high * high) * 2**27
+        low = left // (2 * high)
+        rest = (left - 2 * high * low) * 2**27 - low * low
+        root = (high * 2**27 + low + rest.clip(-1, 0)) * a.digits.clip(0, 1)
+        return _Number.inexact(root, abs(rest) * a.digits.clip(0, 1), a.exponent // 2 - 27)
+
 
 def _select(condition: Tensor, a: _Number, b: _Number) -> _Number:
     return _Number(*(elementwise.where(condition, p, q) for p, q in ((a.digits, b.digits), (a.exponent, b.exponent))))
@@ -116,8 +128,10 @@ _ROUNDED: dict[str, Callable[..., _Number]] = {
     "PROD": operator.mul,
     "DIV": operator.truediv,
     "RECIP": lambda x: _Number.whole(values.constant(1)) / x,
+    "SQRT": _Number.sqrt,
     "CAST": lambda x: x,
 }
+_POWS: dict[float, Callable[[_Number], _Number]] = {0.5: _Number.sqrt, -1: _ROUNDED["RECIP"]}
 _EXACT: dict[str, Callable[..., Any]] = {
     "NEG": operator.neg,
     "ABS": abs,
@@ -144,9 +158,11 @@ def _can_follow(entries: list[Formula]) -> bool:
         operations.add(formula.operation)
         if formula.operation == "KNOWN":
             return math.isfinite(formula.value)
+        if formula.operation == "POW":
+            return formula.dtype == DOUBLE and formula.operands[1].value in _POWS and can(formula.operands[0])
         return formula.dtype in _DIGITS and formula.operation in _ROUNDED | _EXACT and all(map(can, formula.operands))
 
-    return all(map(can, entries)) and bool(operations & _ROUNDED.keys() - {"CAST"})
+    return all(map(can, entries)) and bool(operations & {*_ROUNDED, "POW"} - {"CAST"})
 
 
 def _follow(formula: Formula) -> Any:
@@ -169,6 +185,8 @@ def _number(formula: Formula) -> Any:
     if formula.operation == "CAST" and not isinstance(operands[0], _Number):
         whole = _Number.whole(operands[0].cast(INT64))
         return whole if formula.dtype == DOUBLE else whole.rounded(_DIGITS[FLOAT])
+    if formula.operation == "POW":
+        return _POWS[formula.operands[1].value](operands[0]).rounded(_DIGITS[DOUBLE])
     if formula.operation in _ROUNDED:
         return _ROUNDED[formula.operation](*operands).rounded(_DIGITS[formula.dtype])
     return _EXACT[formula.operation](*operands)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from trtfarm.importer.tensor import dims, values
+from trtfarm.importer.tensor import dims, padded, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.creation import full
 from trtfarm.importer.tensor.dtypes import FLOAT
@@ -41,7 +41,7 @@ def standardize_groups(x: Tensor, groups: int, epsilon: float, scale: Tensor, bi
             return standardize(x, axes, epsilon, scale, bias)
         # The first version of the layer has only one scale for each group.
         suits_layer = groups > 1 and dims.product(x.shape[2:]) != 1 and isinstance(channels, int)
-        if suits_layer and current().offers("normalization_v2"):
+        if suits_layer and not padded.is_padded(x) and current().offers("normalization_v2"):
             return _layer(x.cast(FLOAT), axes, epsilon, scale, bias, groups).cast(x.dtype)
         grouped = x.cast(FLOAT).reshape((x.shape[0], groups, channels // groups * dims.product(x.shape[2:])))
         plain = standardize(grouped, [2], epsilon, full((groups, 1), 1, FLOAT), None)
@@ -51,6 +51,8 @@ def standardize_groups(x: Tensor, groups: int, epsilon: float, scale: Tensor, bi
 def _parameter_shape(x: Tensor, axes: Sequence[int], scale: Tensor, bias: Tensor) -> list[int] | None:
     """The layer normalizes the last axes, and scales either along those or along the channels in front of them."""
     if not axes or list(axes) != list(range(axes[0], x.rank)) or x.rank < 2 or x.size == 0:
+        return None
+    if any(dims.varies(x.shape[axis]) for axis in axes):
         return None
     if dims.product(x.shape[axes[0] :]) == 1:  # The builder drops these axes, and then fails.
         return None
@@ -73,6 +75,6 @@ def local_response(x: Tensor, size: int, alpha: float, beta: float, bias: float)
     in_range = (
         size % 2 and size <= _MAX_LRN_WINDOW and abs(alpha) <= 1e20 and 0.01 <= beta <= 1e5 and 1e-5 <= bias <= 1e10
     )
-    if x.rank != 4 or not in_range or not isinstance(x.shape[1], int):
+    if x.rank != 4 or not in_range or not isinstance(x.shape[1], int) or padded.is_padded(x):
         return None
     return values.emit("lrn", x, size, alpha, beta, bias, dtype=x.dtype, shape=x.shape)

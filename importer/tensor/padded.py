@@ -37,8 +37,8 @@ _SMALL = 8  # Up to here, a fixed room costs less than a dynamic one.
 _MAX_ROOM = 1 << 24
 
 # Layers that take padded tensors as they are, since they treat every place alike.
-_ANYWHERE = {"elementwise", "select", "unary", "activation"}
-_ALONG_THE_BATCH = {"convolution_nd", "deconvolution_nd", "pooling_nd", "lrn", "scale_nd"}
+_ANYWHERE = {"elementwise", "select", "unary", "activation", "scale_nd"}
+_ALONG_THE_BATCH = {"convolution_nd", "deconvolution_nd", "pooling_nd"}
 
 
 def is_padded(*tensors: Tensor) -> bool:

@@ -69,7 +69,7 @@ def _suits_layer(window: Window) -> bool:
     return (
         len(window.spans) <= 3
         and math.prod(window.kernel) < _MAX_WINDOW_ELEMENTS
-        and all(span.reach == span.size for span in window.spans)
+        and all(span.reach == span.size and not dims.varies(span.length) for span in window.spans)
         and not any(dims.at_most(span.size, width) for span in window.spans for width in (span.before, span.after))
     )
 

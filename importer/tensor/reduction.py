@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from trtfarm.importer.tensor import dims, dtypes, elementwise, padded, values
+from trtfarm.importer.tensor import dims, dtypes, elementwise, formulas, padded, values
 from trtfarm.importer.tensor.dtypes import BFLOAT16, BOOL, FLOAT, FLOAT16, INT32
 from trtfarm.importer.tensorrt import trt
 
@@ -50,12 +50,24 @@ def reduce(x: Tensor, operation: Reduction, axes: Axes = None, keepdims: bool = 
         entries = x.known.astype(np.float32) if x.dtype in (FLOAT16, BFLOAT16) else x.known
         with np.errstate(all="ignore"):
             return values.folded(_FOLDS[operation](entries, axis=axes, keepdims=keepdims), x.dtype)
+    if formulas.is_small(x) and (x.known is not None or (x.dtype == dtypes.DOUBLE and x.derivation)):
+        return _entry_by_entry(x, operation, axes).reshape(shape)
     if padded.is_padded(x):
         masked = padded.roomy(padded.masked(x, axes, _of_nothing(operation, x)))
         return padded.cut(reduce(masked, operation, axes, keepdims), shape)
     code = getattr(trt.ReduceOperation, operation)
     result = values.emit("reduce", x, code, values.axes_mask(axes), keepdims, dtype=x.dtype, shape=shape)
     return elementwise.wrap(result) if operation in ("SUM", "PROD") else result
+
+
+def _entry_by_entry(x: Tensor, operation: Reduction, axes: Sequence[int]) -> Tensor:
+    """Arithmetic on sizes, which can then be followed."""
+    count = int(dims.product(x.shape[axis] for axis in axes))
+    rows = x.transpose([*axes, *(axis for axis in range(x.rank) if axis not in axes)]).reshape([count, -1])
+    result = rows[0]
+    for index in range(1, count):
+        result = elementwise.binary("SUM" if operation == "AVG" else operation, result, rows[index])
+    return result / count if operation == "AVG" else result
 
 
 def cumsum(x: Tensor, axis: int, *, exclusive: bool = False, reverse: bool = False) -> Tensor:

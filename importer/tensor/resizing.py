@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from trtfarm.importer.tensor import dims, values
+from trtfarm.importer.tensor import dims, padded, values
 from trtfarm.importer.tensor.core import Tensor
 from trtfarm.importer.tensor.creation import arange
 from trtfarm.importer.tensor.dims import Size, greatest
@@ -94,7 +94,8 @@ def resize(x: Tensor, stretches: Sequence[Stretch], method: Method) -> Tensor:
         with full_precision():
             result = resize(x.cast(FLOAT), stretches, method).round()
             return (result.clip(lowest(x.dtype), highest(x.dtype)) if x.dtype.bitwidth < 32 else result).cast(x.dtype)
-    if x.dtype.is_floating_point() and x.value is None and all(_suits_layer(x, s, method) for s in stretches):
+    is_plain = x.dtype.is_floating_point() and x.value is None and not padded.is_padded(x)
+    if is_plain and all(_suits_layer(x, s, method) for s in stretches):
         return _layer(x, stretches, method)
     for stretch in stretches:
         x = _resample(x, stretch, method)
@@ -109,6 +110,7 @@ def _suits_layer(x: Tensor, stretch: Stretch, method: Method) -> bool:
         and x.rank > 1
         and stretch.axis >= x.rank - (2 if method.mode == "cubic" else 3)
         and stretch.size != 0
+        and not dims.varies(stretch.size)
         and (enlarges or (method.rounding is not None if method.mode == "nearest" else not method.antialias))
     )
 

@@ -1,0 +1,149 @@
+"""Sizes and ranks are ONNX Runtime's throughout a profile."""
+
+import numpy as np
+import pytest
+
+from tests.importer import harness
+from tests.importer.profiled import check_profile, check_sizes, profile_of
+
+SQUEEZE = "g (float[B,T,4] x) => (y) { y = Squeeze (x) }"
+
+
+def test_squeeze_drops_what_is_one_in_every_profile():
+    assert check_sizes(SQUEEZE, B=(1, 1, 1), T=(2, 3, 9)).network.get_output(0).shape == (-1, 4)
+
+
+def test_squeeze_keeps_what_is_never_one():
+    imported = check_sizes(SQUEEZE, B=(2, 2, 4), T=(2, 3, 9), build=False)
+    assert (len(imported.network.get_output(0).shape), imported.warnings) == (3, [])
+
+
+def test_squeeze_is_refused_where_two_profiles_give_two_ranks():
+    profiles = [profile_of(SQUEEZE, {"B": sizes, "T": (2, 3, 9)}) for sizes in ((1, 1, 1), (2, 4, 8))]
+    (error,) = harness.refusal(SQUEEZE, profiles=profiles)
+    assert "rank changes" in error.message
+
+
+def test_squeeze_with_no_profiles_keeps_dynamic_axes_and_warns():
+    imported = harness.check(SQUEEZE)
+    assert ["Squeeze with no axes" in warning.message for warning in imported.warnings] == [True]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "lengths"),
+    [
+        ("p = MaxPool <kernel_shape = [8], strides = [8]> (x)", (8, 11, 15)),
+        ("p = MaxPool <kernel_shape = [8], strides = [8]> (x)", (16, 20, 40)),
+        ("p = GlobalAveragePool (x)", (1, 5, 9)),
+        ("p = Slice (x, zero, one, two)", (1, 5, 9)),
+        ("p = Concat <axis = 2> (x, x)", (1, 5, 9)),
+    ],
+)
+def test_squeeze_follows_computed_sizes(nodes, lengths):
+    model = f"""g (float[2,3,T] x) => (y) <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[1] two = {{2}}>
+    {{ {nodes} y = Squeeze (p) }}"""
+    assert not check_sizes(model, T=lengths, build=False).warnings
+
+
+def test_squeeze_warns_where_it_cannot_prove_the_rank():
+    model = """g (float[N] x) => (y) <int64[1] zero = {0}, int64[1] period = {1000}, int64[1] two = {2}>
+    { n = Shape (x) r = Mod (n, period) p = Slice (x, zero, r) y = Squeeze (p) }"""
+    (warning,) = check_sizes(model, N=(500, 700, 1900), build=False).warnings
+    assert "to be never 1" in warning.message
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "y = Concat <axis = 0> (a, b)",
+        "t = Transpose (b) y = MatMul (a, t)",
+        "s = ReduceMax (b) y = Add (a, s)",
+        "n = Shape (b) s = ReduceMax (a) y = Expand (s, n)",
+        'y = Einsum <equation = "ik,jk->ij"> (a, b)',
+    ],
+)
+def test_namesakes_may_differ(nodes):
+    model = f"g (float[n,4] a, float[n,4] b) => (y) {{ {nodes} }}"
+    profile = {"a": ((1, 4), (3, 4), (8, 4)), "b": ((2, 4), (5, 4), (6, 4))}
+    imported = check_profile(model, profile, build=False)
+    assert len({imported.network.get_input(index).get_dimension_name(0) for index in range(2)}) == 2
+
+
+def test_namesakes_in_one_input_may_differ():
+    model = "g (float[size,size] x) => (y, n) { y = Transpose (x) n = Shape (x) }"
+    check_profile(model, {"x": ((1, 1), (4, 4), (8, 8))}, between=[{"x": (2, 7)}])
+
+
+def test_namesakes_may_broadcast():
+    model = "g (float[n,4] a, float[n,4] b) => (y, s) { y = Add (a, b) s = Shape (y) }"
+    shapes = ((1, 4), (3, 4), (8, 4))
+    check_profile(model, {"a": shapes, "b": shapes}, between=[{"a": (1, 4), "b": (5, 4)}, {"a": (5, 4), "b": (1, 4)}])
+
+
+def test_namesakes_are_tied_where_a_node_needs_them_equal():
+    model = "g (float[n,4] a, float[n,2] b) => (y) { y = Concat <axis = 1> (a, b) }"
+    network = check_sizes(model, n=(1, 3, 8), build=False).network
+    assert [network.get_input(index).get_dimension_name(0) for index in range(2)] == ["n", "n"]
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "m = Mul (d, k) f = Floor (m)",
+        "m = Mul (d, tenth) f = Ceil (m)",
+        "m = Div (d, k) f = Ceil (m)",
+        "m = Div (d, tenth) f = Identity (m)",
+        "m = Mul (d, k) h = Add (m, half) f = Floor (h)",
+        "m = Mul (d, k) f = Round (m)",
+        "r = Reciprocal (d) q = Mul (r, side) f = Mul (d, q)",
+        "l = ReduceMax (d) q = Div (side, l) f = Mul (d, q)",
+        "l = ReduceMin (d) q = Div (side, l) m = Mul (d, q) f = Ceil (m)",
+        "a, b = Split <num_outputs = 2> (d) l = Min (a, b) q = Div (side, l) f = Mul (d, q)",
+        "a = ReduceProd (d) m = Mul (a, tenth) r = Div (m, d) f = Ceil (r)",
+        "m = Mul (d, k) c = Clip (m, half, side) f = Floor (c)",
+        "m = Mul (d, k) c = Cast <to = 1> (m) f = Floor (c)",
+        "m = Mul (d, d) a = Mul (m, k) b = Mul (a, k) f = Sqrt (b)",
+        "m = Mul (d, k) f = Pow (m, two)",
+        "m = Mul (d, d) a = Mul (m, k) b = Mul (a, k) f = Pow (b, half)",
+        "r = Sqrt (d) f = Mul (r, r)",
+        "a = ReduceMean (d) m = Mul (a, tenth) r = Div (m, tenth) f = Add (r, d)",
+    ],
+)
+def test_arithmetic_in_doubles_gives_the_same_sizes(nodes):
+    model = f"""g (bool[H,W] x) => (int64[2] y)
+    <double k = {{0.7}}, double tenth = {{0.1}}, double half = {{0.5}}, double side = {{49}}, double two = {{2}}>
+    {{ s = Shape (x) d = Cast <to = 11> (s) {nodes} y = Cast <to = 7> (f) }}"""
+    between = [{"x": (height, width)} for height, width in [(49, 98), (45, 85), (21, 7), (170, 30), (103, 107), (3, 180)]]
+    check_profile(model, {"x": ((1, 1), (90, 170), (200, 200))}, between=between, build=False)
+
+
+ZEROS = [{"shape": [0, -1]}, {"shape": [-1, 0]}, {"shape": [0, 0]}, {"shape": [4, -1]}]
+
+
+def test_a_zero_that_reshape_is_fed_copies_the_size():
+    model = "g (float[N,4] x, int64[2] shape) => (y, s) { y = Reshape (x, shape) s = Shape (y) }"
+    check_sizes(model, ZEROS, N=(1, 3, 8))
+
+
+def test_a_zero_that_reshape_computes_copies_the_size():
+    model = """g (float[N,4] x, float[M] z) => (y) <int64[1] rest = {-1}>
+    { m = Shape (z) shape = Concat <axis = 0> (m, rest) y = Reshape (x, shape) }"""
+    check_sizes(model, N=(3, 3, 8), M=(0, 2, 4))
+    harness.check(model, {"x": harness.random_array((3, 4)), "z": np.zeros(0, np.float32)})
+
+
+def test_a_zero_stays_with_allowzero():
+    model = "g (float[N,4] x, int64[2] shape) => (y) { y = Reshape <allowzero = 1> (x, shape) }"
+    harness.check(model, {"x": np.zeros((0, 4), np.float32), "shape": [7, 0]})
+
+
+@pytest.mark.parametrize("largest", [0, 1])
+def test_a_k_that_is_fed_may_pass_the_layers_limit(largest):
+    model = f"g (float[2,N] x, int64[1] k) => (v, i) {{ v, i = TopK <largest = {largest}> (x, k) }}"
+    check_sizes(model, [{"k": [3841]}, {"k": [5]}, {"k": [4000]}], N=(4000, 4100, 8000), build=bool(largest))
+
+
+def test_a_k_that_comes_from_data_may_pass_the_layers_limit():
+    model = """g (float[N] x) => (v, i) <float zero = {0}>
+    { m = Greater (x, zero) c = Cast <to = 7> (m) k = ReduceSum (c) v, i = TopK (x, k) }"""
+    check_sizes(model, N=(4, 100, 9000))
