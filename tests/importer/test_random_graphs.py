@@ -1,5 +1,10 @@
 """Random graphs agree with ONNX Runtime at several sizes, and build for all the sizes between."""
 
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from tests.importer.harness import build_between, check, shapes_of
@@ -14,3 +19,12 @@ def test_random_graph(seed):
         imported = check(graph.model(), feeds)
     smallest, middle, largest = graph.feeds
     build_between(imported.network, shapes_of(smallest), middle, shapes_of(largest))
+
+
+@pytest.mark.long("operators")
+def test_graphs_with_branches_and_loops():
+    """In a process of its own, since the faults that it looks for crash or hang the builder."""
+    command = [sys.executable, "-m", "tests.importer.control_graphs", "40"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert int(re.search(r"(\d+) passed", done.stdout)[1]) >= 36
