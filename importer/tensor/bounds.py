@@ -13,9 +13,12 @@ if TYPE_CHECKING:
     from trtfarm.importer.tensor.dims import Atom, Size
 
 Interval = tuple[float, float]
+Examples = tuple[int | None, ...]
 
 # Each step splits a question in two, so a search that has not ended after this many gives up.
 _STEPS = 96
+_EXAMPLES = 4
+_FAR = 100_000
 
 
 def interval(size: Size) -> Interval:
@@ -45,6 +48,38 @@ def interval_of_call(kind: str, first: Size, second: Size) -> Interval:
     # A size is never divided by zero.
     quotients = [x if math.isinf(x) else x // max(y, 1) for x in a for y in b]
     return min(quotients), max(quotients)
+
+
+def _example(size: Size, index: int) -> int | None:
+    total = 0
+    for monomial, factor in dims.terms(size):
+        for atom in monomial:
+            if (value := atom.examples[index]) is None:
+                return None
+            factor *= value
+        total += factor
+    return total
+
+
+def examples_of_atom(atom: Atom) -> Examples:
+    """Its smallest value, its largest, and mixtures. One counterexample saves the search for a proof."""
+
+    def example(index: int) -> int | None:
+        is_high = (False, True, atom.serial % 2, not atom.serial % 2)[index]
+        if atom.is_call:
+            a, b = (_example(argument, index) for argument in atom.arguments)
+            if a is None or b is None or (atom.kind == "floordiv" and b == 0) or abs(a * b) > 2**128:
+                return None
+            return {"min": min(a, b), "max": max(a, b), "mul": a * b, "floordiv": a // (b or 1)}[atom.kind]
+        if atom.choices:
+            return _example(atom.choices[-is_high], index)
+        low, high = atom.interval
+        first = (-_FAR if math.isinf(low) else int(low)) if atom.floor is None else _example(atom.floor, index)
+        last = (_FAR if math.isinf(high) else int(high)) if atom.ceiling is None else _example(atom.ceiling, index)
+        return None if first is None or last is None or first > last else last if is_high else first
+
+    found = map(example, range(_EXAMPLES))
+    return tuple(n if n is not None and atom.interval[0] <= n <= atom.interval[1] else None for n in found)
 
 
 def split(size: Size, atom: Atom) -> tuple[Size, Size] | None:
@@ -95,6 +130,8 @@ def never_positive(size: Size) -> bool:
         low, high = interval(size)
         if high <= 0 or low > 0 or next(steps, None) is None:
             return high <= 0
+        if any((_example(size, index) or 0) > 0 for index in range(_EXAMPLES)):
+            return False
         atom = _next(size, lambda atom: True)
         if atom is None or (parts := split(size, atom)) is None:
             return False

@@ -37,6 +37,7 @@ class Atom:
 
     varies: bool = False  # It may differ between the trips of a loop.
     interval: bounds.Interval = (-math.inf, math.inf)
+    examples: bounds.Examples = ()  # Values that it can have together with those of other atoms.
     floor: Size | None = None
     ceiling: Size | None = None
     choices: tuple[Size, ...] = ()  # It equals one of these.
@@ -52,6 +53,7 @@ class Atom:
 
     def _narrow(self, low: float, high: float) -> None:
         self.interval = max(self.interval[0], low), min(self.interval[1], high)
+        self.examples = bounds.examples_of_atom(self)
 
     def between(self, floor: Size | None, ceiling: Size | None) -> Atom:
         """Record sizes that it lies between. They are made of older atoms."""
