@@ -126,7 +126,7 @@ def _layer(
 
 
 def _roomy(kind: str, x: Tensor, window: Window) -> tuple[Tensor, Window, list[Size]]:
-    """For an image whose size changes between the trips of a loop: what holds it, its window, and the result's sizes."""
+    """For an image whose size changes between a loop's trips: what holds it, its window, and the result's sizes."""
     is_forward = kind == "convolution_nd"
     x, window = window.padded(x, 0) if is_forward else (padded.masked(x, range(2, x.rank), 0), window)
     spans = tuple(

@@ -32,7 +32,9 @@ IN_BOTH = f"""y = Loop (n, go, h) <body = outer (int64 i, bool k, t) => (again, 
 
 
 @pytest.mark.parametrize(
-    ("op", "gates", "around"), [("GRU", 3, IN_IF), ("RNN", 1, IN_LOOP), ("LSTM", 4, IN_BOTH)], ids=["if", "loop", "both"]
+    ("op", "gates", "around"),
+    [("GRU", 3, IN_IF), ("RNN", 1, IN_LOOP), ("LSTM", 4, IN_BOTH)],
+    ids=["if", "loop", "both"],
 )
 def test_a_recurrent_layer_inside(op, gates, around):
     assert check_sizes(recurrent(op, gates, around), [{"n": 2, **given} for given in BOTH], T=(1, 3, 8), B=(1, 2, 4)).ok
@@ -146,7 +148,7 @@ def test_a_merged_decoder_runs_at_shapes_that_suit_only_one_branch(c, new, old):
         "v = MaxPool <kernel_shape = [4]> (x)",
         'p = Concat <axis = 0> (v0, v0, v3, v0, v0, v3) v = Pad <mode = "reflect"> (x, p)',
         "v = Gather <axis = 2> (x, v3)",
-        "n = Shape <start = 2> (x) rest = Sub (n, v3) sizes = Concat <axis = 0> (v3, rest) u, v = Split <axis = 2> (x, sizes)",
+        "n = Shape <start = 2> (x) r = Sub (n, v3) s = Concat <axis = 0> (v3, r) u, v = Split <axis = 2> (x, s)",
         "v, i = TopK (x, v4)",
     ],
 )

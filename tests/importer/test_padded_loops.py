@@ -31,7 +31,10 @@ PREFIXES = """g (float[T,4] x, float[4,4] w) => (float[?] y)
 }}"""
 
 ON_A_PREFIX = [
-    *(f"o = {op} (p, v0)" for op in ("ReduceSum", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceL2", "ReduceLogSumExp")),
+    *(
+        f"o = {op} (p, v0)"
+        for op in ("ReduceSum", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceL2", "ReduceLogSumExp")
+    ),
     *(f"o = {op} <axis = 0> (p)" for op in ("ArgMax", "ArgMin", "Softmax", "LogSoftmax", "Hardmax", "LpNormalization")),
     "o = ArgMax <axis = 0, select_last_index = 1> (p)",
     "o = Gelu (p)",

@@ -113,7 +113,9 @@ def test_arithmetic_in_doubles_gives_the_same_sizes(nodes):
     model = f"""g (bool[H,W] x) => (int64[2] y)
     <double k = {{0.7}}, double tenth = {{0.1}}, double half = {{0.5}}, double side = {{49}}, double two = {{2}}>
     {{ s = Shape (x) d = Cast <to = 11> (s) {nodes} y = Cast <to = 7> (f) }}"""
-    between = [{"x": (height, width)} for height, width in [(49, 98), (45, 85), (21, 7), (170, 30), (103, 107), (3, 180)]]
+    between = [
+        {"x": (height, width)} for height, width in [(49, 98), (45, 85), (21, 7), (170, 30), (103, 107), (3, 180)]
+    ]
     check_profile(model, {"x": ((1, 1), (90, 170), (200, 200))}, between=between, build=False)
 
 
