@@ -1,14 +1,14 @@
 """Size arithmetic in doubles, to the last bit.
 
 TensorRT has no doubles, and in float32 `floor(90 * 0.7)` is 63 where it should be 62. So a size that is computed in
-doubles is computed again as IEEE 754 prescribes, in int64, with operations that TensorRT allows in shapes.
+doubles, and that float32 gets wrong somewhere in the profiles, is computed again as IEEE 754 prescribes, in int64.
 """
 
 from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from onnx_ir import DataType
 
-from trtfarm.importer.tensor import elementwise, formulas, movement, values
+from trtfarm.importer.tensor import bounds, elementwise, formulas, measuring, movement, values
 from trtfarm.importer.tensor.dims import Dim
 from trtfarm.importer.tensor.dtypes import DOUBLE, FLOAT, INT32, INT64
 from trtfarm.importer.tensor.network import current, full_precision
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _POWERS = 2 ** np.arange(63)
 _DIGITS = {DOUBLE: 53, FLOAT: 24}
 _ZERO_EXPONENT = -4096
+_TRIED = 1 << 20  # With no profile, a size is tried up to here.
 
 
 def _power(exponent: Tensor) -> Tensor:
@@ -147,22 +148,52 @@ _EXACT: dict[str, Callable[..., Any]] = {
 }
 
 
-def _can_follow(entries: list[Formula]) -> bool:
-    """Whether the floats in these formulas come from integers and constants, by arithmetic that rounds."""
-    operations = set()
+def _steps(entries: Iterable[Formula]) -> list[Formula]:
+    """The floats in these formulas, and the integers that they come from."""
+    found = dict.fromkeys(entries)
+    pending = list(found)
+    while pending:
+        if (formula := pending.pop()).dtype.is_floating_point():
+            pending += [operand for operand in formula.operands if operand not in found]
+            found |= dict.fromkeys(formula.operands)
+    return list(found)
 
-    @cache
-    def can(formula: Formula) -> bool:
-        if not formula.dtype.is_floating_point():
-            return True
-        operations.add(formula.operation)
+
+def _can_follow(formula: Formula) -> bool:
+    if not formula.dtype.is_floating_point():
+        return True
+    if formula.operation == "KNOWN":
+        return math.isfinite(formula.value)
+    if formula.operation == "POW":
+        return formula.dtype == DOUBLE and formula.operands[1].value in _POWS
+    return formula.dtype in _DIGITS and formula.operation in _ROUNDED | _EXACT
+
+
+def _roundings(entries: Iterable[Formula]) -> list[str]:
+    floats = (step.operation for step in _steps(entries) if step.dtype.is_floating_point())
+    return [operation for operation in floats if operation in {*_ROUNDED, "POW"} - {"CAST"}]
+
+
+def _float32_will_do(finish: Callable[..., Any], row: Sequence[Formula]) -> bool:
+    """Whether it gives the same at every size that the profiles allow."""
+    integers = [step for step in _steps(row) if not step.dtype.is_floating_point()]
+    sizes = list(dict.fromkeys(step.value for step in integers if isinstance(step.value, Dim)))
+    ranges = [(low, _TRIED if math.isinf(high) else high) for low, high in map(bounds.interval, sizes)]
+    if any(step.operation != "KNOWN" for step in integers) or math.prod(b - a + 1 for a, b in ranges) > 4 * _TRIED:
+        return False
+    grid = dict(zip(sizes, np.ix_(*(np.arange(int(low), int(high) + 1) for low, high in ranges)), strict=True))
+
+    def value(formula: Formula, double: type) -> Any:
         if formula.operation == "KNOWN":
-            return math.isfinite(formula.value)
-        if formula.operation == "POW":
-            return formula.dtype == DOUBLE and formula.operands[1].value in _POWS and can(formula.operands[0])
-        return formula.dtype in _DIGITS and formula.operation in _ROUNDED | _EXACT and all(map(can, formula.operands))
+            result = grid.get(formula.value, formula.value)
+        else:
+            result = elementwise.on_constants(formula.operation)(*(once(x, double) for x in formula.operands))
+        return np.asarray(result, double if formula.dtype == DOUBLE else formula.dtype.numpy())
 
-    return all(map(can, entries)) and bool(operations & {*_ROUNDED, "POW"} - {"CAST"})
+    once = cache(value)
+    with np.errstate(all="ignore"):
+        narrow, wide = (finish(*(once(formula, double) for formula in row)) for double in (np.float32, np.float64))
+    return bool(np.all(narrow == wide))
 
 
 def _follow(formula: Formula) -> Any:
@@ -192,20 +223,27 @@ def _number(formula: Formula) -> Any:
     return _EXACT[formula.operation](*operands)
 
 
-def _exactly(function: Callable[..., Tensor], *operands: Tensor) -> Tensor | None:
+def _exactly(function: Callable[..., Tensor], on_arrays: Callable[..., Any], *operands: Tensor) -> Tensor | None:
     if operands[0].dtype != DOUBLE or not all(map(formulas.is_small, operands)):
         return None
     columns = np.broadcast_arrays(*map(formulas.of, operands))
-    if not _can_follow([formula for column in columns for formula in column.flat]):
+    rows = list(zip(*(column.flat for column in columns), strict=True))
+    entries = [formula for row in rows for formula in row]
+    if not (_roundings(entries) and all(map(_can_follow, _steps(entries)))):
+        return None
+    if all(_float32_will_do(on_arrays, row) for row in rows):
         return None
     with full_precision():
-        results = [function(*map(_follow, row)) for row in zip(*(column.flat for column in columns), strict=True)]
-        joined = movement.stack(results, 0).reshape(columns[0].shape)
-        return values.from_handle(joined.handle, joined.dtype)
+        joined = movement.stack([function(*map(_follow, row)) for row in rows], 0)
+        # The builder takes for ever over longer arithmetic in a shape, so that is left to the GPU.
+        if any(_roundings(row) not in ([], ["PROD"], ["SUM"], ["SUB"]) for row in rows):
+            wide = FLOAT if joined.dtype == FLOAT else INT64
+            joined = measuring.measure(joined.cast(wide)).cast(joined.dtype)
+        return values.from_handle(joined.reshape(columns[0].shape).handle, joined.dtype)
 
 
 def cast(x: Tensor, dtype: DataType) -> Tensor | None:
-    """None where `x` is no arithmetic on sizes in doubles."""
+    """None where `x` is no arithmetic on sizes in doubles, or where float32 gives the same."""
 
     def convert(number: _Number) -> Tensor:
         if dtype != FLOAT:
@@ -213,8 +251,15 @@ def cast(x: Tensor, dtype: DataType) -> Tensor | None:
         number = number.rounded(_DIGITS[FLOAT])
         return number.digits.cast(FLOAT) * 2.0 ** number.exponent.cast(FLOAT)
 
-    return _exactly(convert, x) if dtype in (INT32, INT64, FLOAT) else None
+    result = _exactly(convert, lambda array: array.astype(dtype.numpy()), x) if dtype in (INT32, INT64, FLOAT) else None
+    if result is None:
+        return None
+    # The builder works out the range of a size step by step, and these steps make it far too wide, or negative.
+    ends = np.array(list(map(formulas.interval, formulas.of(x).flat)), float).T.reshape(2, *formulas.of(x).shape)
+    low, high = (values.constant(end, dtype) if abs(end).max() < 2**31 else None for end in ends)
+    with full_precision():
+        return values.from_handle(result.clip(low, high).handle, dtype)
 
 
 def compare(operation: str, a: Tensor, b: Tensor) -> Tensor | None:
-    return _exactly(_EXACT[operation], a, b)
+    return _exactly(_EXACT[operation], elementwise.on_constants(operation), a, b)

@@ -6,6 +6,7 @@ formula is kept. It can be read later as a size, at the samples of the profiles,
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -15,7 +16,7 @@ import numpy as np
 from onnx_ir import DataType
 
 from trtfarm.importer.refusals import Refusal
-from trtfarm.importer.tensor import dims, elementwise, samples, values
+from trtfarm.importer.tensor import bounds, dims, elementwise, samples, values
 from trtfarm.importer.tensor.dims import Dim, Size
 from trtfarm.importer.tensor.dtypes import BOOL, INT32, INT64, Array
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 _MAX_ENTRIES = 16
 _MAX_DEPTH = 48
+_MONOTONE = {"SUM", "SUB", "PROD", "MIN", "MAX", "NEG", "CAST", "FLOOR", "CEIL", "ROUND"}
+_MONOTONE_ABOVE_ZERO = {"DIV", "RECIP", "SQRT", "POW", "ABS"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +109,30 @@ def sampled(formula: Formula) -> Array | None:
 
     with np.errstate(all="ignore"):
         return value(formula)
+
+
+def interval(formula: Formula) -> bounds.Interval:
+    """Numbers that it lies between. Rounding keeps the order of numbers, so the ends are computed as it is."""
+
+    @cache
+    def ends(formula: Formula) -> bounds.Interval:
+        operation = formula.operation
+        if operation == "KNOWN":
+            return bounds.interval(formula.value) if isinstance(formula.value, Dim) else (formula.value,) * 2
+        given = [ends(operand) for operand in formula.operands]
+        if operation == "SELECT":
+            found = np.array(given[1:], float)
+        elif operation in _MONOTONE or (operation in _MONOTONE_ABOVE_ZERO and all(low >= 0 for low, _ in given)):
+            found = elementwise.on_constants(operation)(*np.meshgrid(*(np.array(pair, float) for pair in given)))
+            is_float = formula.dtype.is_floating_point()
+            found = found.astype(formula.dtype.numpy()).astype(float) if is_float else np.trunc(found)
+        else:
+            return -math.inf, math.inf
+        found = np.nan_to_num(found, nan=0 if operation == "PROD" else np.nan, posinf=np.inf, neginf=-np.inf)
+        return (-math.inf, math.inf) if np.isnan(found).any() or formula.dtype == BOOL else (found.min(), found.max())
+
+    with np.errstate(all="ignore"):
+        return ends(formula)
 
 
 class Reader:

@@ -61,7 +61,7 @@ def _hoisted(x: Tensor) -> Tensor:
         return network.memo(("hoisted", handle), lambda: values.from_handle(handle, x.dtype))
 
 
-def _measure(sizes: Tensor) -> Tensor:
+def measure(sizes: Tensor) -> Tensor:
     """The same vector, past a layer that shapes cannot use, so that no input behind it becomes a shape tensor."""
     history = _history()
     history.has_measured = True
@@ -86,7 +86,7 @@ def _for_sizes(x: Tensor, *, always: bool = False, is_bounded: bool = False) -> 
     with network.inside(scopes.outside_loops()):
         if not is_bounded and (taken := scopes.is_taken()) is not None:
             flat = elementwise.where(taken, flat, 0)  # What a branch computes while it is not taken may be anything.
-        return _measure(flat)
+        return measure(flat)
 
 
 def measured(count: Tensor, most: Size | None = None) -> Size:
@@ -94,11 +94,11 @@ def measured(count: Tensor, most: Size | None = None) -> Size:
     if count.known is not None:
         return count.sizes()[0]
 
-    def measure() -> Size:
+    def make() -> Size:
         vector = _for_sizes(count, always=True, is_bounded=most is not None)
         return Atom("element", (vector, 0), True, varies=varies(vector)).between(0, most).dim()
 
-    return current().memo(("measured", count), measure)
+    return current().memo(("measured", count), make)
 
 
 def sizes_of(x: Tensor) -> tuple[Size, ...]:

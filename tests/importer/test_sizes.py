@@ -119,6 +119,27 @@ def test_arithmetic_in_doubles_gives_the_same_sizes(nodes):
     check_profile(model, {"x": ((1, 1), (90, 170), (200, 200))}, between=between, build=False)
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        "q = Div (side, d) m = Mul (q, d) n = Cast <to = 7> (m) y = Resize <axes = [2, 3]> (x, none, none, n)",
+        "r = Reciprocal (d) q = Mul (side, r) f = Cast <to = 1> (q) y = Resize <axes = [2, 3]> (x, none, f)",
+        "l = ReduceMax (d) q = Div (side, l) m = Mul (d, q) c = Ceil (m) n = Cast <to = 7> (c) "
+        "y = Resize <axes = [2, 3]> (x, none, none, n)",
+    ],
+)
+def test_sizes_from_doubles_build(use):
+    model = f"""g (float[1,1,H,W] x) => (y) <double side = {{49}}>
+    {{ s = Shape <start = 2> (x) d = Cast <to = 11> (s) {use.replace("none", '""')} }}"""
+    check_sizes(model, H=(10, 91, 200), W=(10, 171, 200))
+
+
+def test_doubles_cost_nothing_where_float32_gives_the_same():
+    model = """g (float[H,W] x) => (y) <double window = {7}>
+    { s = Shape (x) d = Cast <to = 11> (s) q = Div (d, window) c = Ceil (q) y = Cast <to = 7> (c) }"""
+    assert check_sizes(model, H=(1, 14, 400), W=(1, 15, 400), build=False).layers.total() < 15
+
+
 ZEROS = [{"shape": [0, -1]}, {"shape": [-1, 0]}, {"shape": [0, 0]}, {"shape": [4, -1]}]
 
 
