@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-SUITES := test-operators test-models test-faults test-chaos test-upgrade test-server test-install test-deploy
+SUITES := test-operators test-models test-faults test-chaos test-upgrade test-server test-install test-deploy test-datacenter
 
 # Without bytecode, every process that a test or a worker starts compiles its imports again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -31,6 +31,8 @@ bench: $(READY)
 
 docs: $(READY)
 	$(BIN)/python -m tests.importer.support_table
+	$(BIN)/python -m tests.options.page
+	$(BIN)/python -m tests.test_public_surface
 
 # Tests need only tritonclient's protobuf definitions, and its own pins would hold protobuf back.
 $(READY): pyproject.toml constraints.txt

@@ -10,7 +10,7 @@ from trtfarm.core.diagnostics import Code, ModelError
 from trtfarm.importer.conversion import ImportResult
 from trtfarm.importer.evaluator import EvaluationError, evaluate
 from trtfarm.importer.evaluator.graph import Node
-from trtfarm.importer.evaluator.steps import Watch
+from trtfarm.importer.evaluator.layers import Watch
 from trtfarm.importer.planning.error import relative_l2
 from trtfarm.importer.planning.inputs import Arrays
 from trtfarm.importer.planning.plan import Plan

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from trtfarm.core.engine_facts import Account
 from trtfarm.importer.tensorrt import IS_RTX, Logger, trt
-from trtfarm.workers.builder.protocol import Account
 
 _NO_GPU = re.compile(r"Cuda Runtime.*(driver version is insufficient|no CUDA-capable device)", re.DOTALL)
 _MEMORY = re.compile(r"Total (Weights|Activation) Memory: (\d+)")
