@@ -156,7 +156,9 @@ class _Recurrence:
         network = current()
         self.construct, self.initial, self.unbounded = construct, initial, initial.unbounded
         self.room = padded.roomy(initial).shape
-        self.layer = network.adopt("loop", construct.add_recurrence(workarounds.of_this_trip(padded.roomy(initial)).handle))
+        self.layer = network.adopt(
+            "loop", construct.add_recurrence(workarounds.of_this_trip(padded.roomy(initial)).handle)
+        )
         with network.inside(body):
             self.now = self._wrap(self.layer.get_output(0))
 

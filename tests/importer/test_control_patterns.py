@@ -6,6 +6,8 @@ import pytest
 from tests.importer import harness
 from tests.importer.profiled import check_profile, check_sizes
 
+pytestmark = pytest.mark.long("operators")
+
 CONSTANTS = """<bool go = {1}, int64 i0 = {0}, int64 i1 = {1}, int64 i2 = {2}, int64 i3 = {3}, int64 i9 = {9},
  int64 last = {-1}, int64 endless = {9223372036854775807}, int64[1] v0 = {0}, int64[1] v1 = {1}, int64[1] v2 = {2},
  int64[1] v3 = {3}, int64[1] v4 = {4}, int64[1] back = {-1}, int64[2] v01 = {0, 1}, int64[1,1] first = {0},
@@ -136,10 +138,11 @@ def test_a_merged_decoder_runs_at_shapes_that_suit_only_one_branch(c, new, old):
     profile["mask"] = ((1, 1), (2, 6), (2, 24))
     shapes = {"x": (2, new, 4), "past": (2, old, 4), "mask": (2, new + old * c)}
     feeds = {name: harness.random_array(shape) for name, shape in shapes.items()} | {"c": np.array([c])}
-    network = harness.check(text, feeds, profiles=[profile]).network
+    imported = harness.check(text, feeds, profiles=[profile])
     if c:
         smallest, usual, largest = ({name: sizes[i] for name, sizes in profile.items()} for i in range(3))
-        assert harness.build_between(network, smallest, feeds | {k: np.zeros(v) for k, v in usual.items()}, largest)
+        feeds |= {name: np.zeros(shape) for name, shape in usual.items()}
+        assert harness.build_between(imported.network, smallest, feeds, largest)
 
 
 @pytest.mark.parametrize(
