@@ -11,7 +11,7 @@ MINILM = "Xenova/all-MiniLM-L6-v2"
 
 @dataclass(frozen=True)
 class Model:
-    """A published ONNX `file` of a Hugging Face repository or, without one, an export by `export.py`.
+    """A published ONNX `file` of a Hugging Face repository or, without one, an export by PyTorch or by Optimum.
 
     `shapes` gives each input's smallest, usual and largest shape.
     """
@@ -20,6 +20,7 @@ class Model:
     repository: str
     shapes: dict[str, tuple[tuple[int, ...], ...]] = field(default_factory=dict)
     file: str | None = None
+    by_optimum: bool = False
 
     @property
     def path(self):
@@ -62,6 +63,20 @@ def _tokens(name):
     return {name: ((1, 8), (1, 24), (1, 128))}
 
 
+def _whisper_decoder():
+    cached = {"decoder": ((1, 6, 1, 64), (2, 6, 9, 64), (4, 6, 447, 64)), "encoder": _batches("", 6, 1500, 64)[""]}
+    past = {f"past_key_values.{i}.{side}.{part}": cached[side] for i in range(4) for side in cached for part in _PARTS}
+    return {"input_ids": ((1, 1), (2, 1), (4, 8)), **_batches("encoder_hidden_states", 1500, 384), **past}
+
+
+_PARTS = ("key", "value")
+_CLIP = {**dict.fromkeys(_text(), ((1, 5), (3, 16), (8, 77))), **_batches("pixel_values", 3, 224, 224)}
+_DETR = {"pixel_values": ((1, 3, 200, 264), (2, 3, 320, 427), (2, 3, 800, 1333))}
+_UNET = {
+    "sample": ((1, 4, 8, 8), (2, 4, 16, 24), (2, 4, 64, 64)),
+    **{name: (low, usual, usual) for name, (low, usual, _) in _batches("encoder_hidden_states", 77, 768).items()},
+}
+
 MODELS = {
     model.name: model
     for model in (
@@ -83,5 +98,10 @@ MODELS = {
         Model("wav2vec2", "facebook/wav2vec2-base-960h", {"input_values": ((1, 4000), (2, 16000), (4, 160000))}),
         Model("t5", "google-t5/t5-small", {**_text(), "decoder_input_ids": ((1, 3), (3, 7), (8, 128))}),
         Model("smollm2", "HuggingFaceTB/SmolLM2-135M-Instruct", _text()),
+        Model("whisper-decoder", "openai/whisper-tiny", _whisper_decoder(), by_optimum=True),
+        Model("detr", "facebook/detr-resnet-50", _DETR, by_optimum=True),
+        # These two have seeded weights.
+        Model("clip", "", _CLIP, by_optimum=True),
+        Model("unet", "", _UNET, by_optimum=True),
     )
 }

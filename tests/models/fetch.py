@@ -9,6 +9,16 @@ from pathlib import Path
 from tests.models.catalog import CACHE
 
 EXPORTER_PACKAGES = ("torch==2.13.0", "transformers==5.27.1", "onnx", "onnxscript")
+# Optimum needs an older transformers.
+OPTIMUM_PACKAGES = (
+    "torch==2.8.0",
+    "torchvision==0.23.0",
+    "optimum-onnx==0.1.0",
+    "transformers==4.57.6",
+    "diffusers==0.35.2",
+    "timm",
+    "onnxruntime",
+)
 
 
 def fetch(model):
@@ -30,7 +40,9 @@ def _download(model, path):
 
 
 def _export(model, path):
-    subprocess.run([_exporter(), Path(__file__).with_name("export.py"), model.name, model.repository, path], check=True)
+    python = environment("optimum-exporter", OPTIMUM_PACKAGES) if model.by_optimum else _exporter()
+    script = Path(__file__).with_name("optimum_export.py" if model.by_optimum else "export.py")
+    subprocess.run([python, script, model.name, model.repository, path], check=True)
 
 
 def _exporter():

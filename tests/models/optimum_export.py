@@ -1,4 +1,4 @@
-"""Exports one model with Optimum: `optimum_export.py NAME FILE`. It runs in an environment of its own."""
+"""Exports one model with Optimum: `optimum_export.py NAME REPOSITORY FILE`. It runs in an environment of its own."""
 
 import shutil
 import sys
@@ -12,29 +12,29 @@ from optimum.exporters.onnx import export, main_export, onnx_export_from_model
 from optimum.exporters.onnx.model_configs import UNetOnnxConfig
 
 
-def whisper_decoder(folder):
+def whisper_decoder(repository, folder):
     """One graph with an If, which picks the decoder with a cache or the one without."""
-    main_export("openai/whisper-tiny", folder, task="automatic-speech-recognition-with-past", do_validation=False)
+    main_export(repository, folder, task="automatic-speech-recognition-with-past", do_validation=False)
     return folder / "decoder_model_merged.onnx"
 
 
-def detr(folder):
+def detr(repository, folder):
     """Its checkpoint holds the backbone's weights too."""
     model = transformers.AutoModelForObjectDetection.from_pretrained(
-        "facebook/detr-resnet-50", use_pretrained_backbone=False
+        repository, use_pretrained_backbone=False
     )
     onnx_export_from_model(model, folder, task="object-detection", do_validation=False)
     return folder / "model.onnx"
 
 
-def clip(folder):
+def clip(repository, folder):
     """ViT-B/32, with seeded weights."""
     model = transformers.CLIPModel(transformers.CLIPConfig()).eval()
     onnx_export_from_model(model, folder, task="zero-shot-image-classification", do_validation=False)
     return folder / "model.onnx"
 
 
-def unet(folder):
+def unet(repository, folder):
     """That of BK-SDM-Tiny, a distilled Stable Diffusion 1 of 323 million parameters, with seeded weights."""
     model = diffusers.UNet2DConditionModel(
         sample_size=64,
@@ -50,8 +50,8 @@ def unet(folder):
 
 
 if __name__ == "__main__":
-    name, path = sys.argv[1:]
+    name, repository, path = sys.argv[1:]
     torch.manual_seed(0)
     recipe = {"whisper-decoder": whisper_decoder, "detr": detr, "clip": clip, "unet": unet}[name]
     with tempfile.TemporaryDirectory(dir=Path(path).parent) as scratch:
-        shutil.move(recipe(Path(scratch)), path)
+        shutil.move(recipe(repository, Path(scratch)), path)
