@@ -20,9 +20,7 @@ def whisper_decoder(repository, folder):
 
 def detr(repository, folder):
     """Its checkpoint holds the backbone's weights too."""
-    model = transformers.AutoModelForObjectDetection.from_pretrained(
-        repository, use_pretrained_backbone=False
-    )
+    model = transformers.AutoModelForObjectDetection.from_pretrained(repository, use_pretrained_backbone=False)
     onnx_export_from_model(model, folder, task="object-detection", do_validation=False)
     return folder / "model.onnx"
 
