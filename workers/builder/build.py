@@ -49,7 +49,7 @@ def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, notify: Call
 
 def _before_calibration(builder: Any, request: BuildRequest) -> BuildResult | None:
     """What is wrong with the model, its shapes or its files to verify on, and would waste a calibration."""
-    plain = dict.fromkeys(("precision", "calibration_data", "calibration_cache", "max_error"))
+    plain: dict[str, Any] = dict.fromkeys(("precision", "calibration_data", "calibration_cache", "max_error"))
     options = replace(request.options, importer="builtin", keep_fp32=(), **plain)
     request = replace(request, options=options)
     result = _check(import_network(builder, request, lambda _: None, print), request)

@@ -176,8 +176,9 @@ def _unbuildable(network: Any, options: BuildOptions, blame: Blame) -> Iterator[
                 message = f"TensorRT-RTX cannot build a {layer.type.name} layer."
                 hint = "Build on the datacenter TensorRT, or move this step out of the model."
                 yield Diagnostic(Code.TENSORRT_LIMIT, message, hint, *(blame(layer.name) or (None, layer.name)))
-    if options.precision == "fp32" and types_in(network) & {"HALF", "BF16"}:
-        message = "NVIDIA's parser cannot honour --precision fp32 for a model that computes in 16 bits."
+    others = {"fp32": {"HALF", "BF16"}, "fp16": {"BF16"}, "bf16": {"HALF"}}.get(options.precision or "")
+    if others and types_in(network) & others:
+        message = f"NVIDIA's parser cannot honour --precision {options.precision} for a model that computes in 16 bits."
         yield Diagnostic(Code.UNSUPPORTED_OPTION, message, "Use --importer builtin, or drop --precision.")
 
 
