@@ -69,7 +69,7 @@ def _suits_layer(window: Window) -> bool:
     return (
         len(window.spans) <= 3
         and math.prod(window.kernel) < _MAX_WINDOW_ELEMENTS
-        and all(span.reach == span.size for span in window.spans)
+        and all(span.reach == span.size and not dims.varies(span.length) for span in window.spans)
         and not any(dims.at_most(span.size, width) for span in window.spans for width in (span.before, span.after))
     )
 
@@ -77,5 +77,6 @@ def _suits_layer(window: Window) -> bool:
 def _layer(x: Tensor, kind: Literal["MAX", "AVERAGE"], window: Window, **settings: Any) -> Tensor:
     if x.rank == 3:
         return _layer(x.unsqueeze(2), kind, window.planar(), **settings).squeeze(2)
+    x, window = window.guarded(x)
     arguments, shape = (getattr(trt.PoolingType, kind), window.kernel), (*x.shape[:2], *window.counts)
     return values.emit("pooling_nd", x, *arguments, dtype=x.dtype, shape=shape, **window.settings(), **settings)

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from trtfarm.api.batches import CreateBatch, Submission
-from trtfarm.api.engines import Engine, Engines, FindEngine, ListEngines
+from trtfarm.api.engines import Engine, Engines, FindEngine, InspectEngine, Inspection, ListEngines
 from trtfarm.api.fields import checked_limit
 from trtfarm.api.fleet import ListWorkers, Workers
 from trtfarm.api.jobs import (
@@ -190,6 +190,12 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
         engine = self._ask(FindEngine(ref=ref, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform))
         fetch.save(self._backend, engine, Path(output))
         return engine
+
+    def inspect(
+        self, ref: str, *, toolchain: str | None = None, gpu_arch: str | None = None, platform: str | None = None
+    ) -> Inspection:
+        """What the builder made of the engine that `fetch` would give."""
+        return self._ask(InspectEngine(ref=ref, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform))
 
     def engines(
         self, name: str | None = None, *, toolchain: str | None = None, limit: int = 1000, cursor: str | None = None
