@@ -2,10 +2,13 @@
 
 import re
 
+import numpy as np
+import onnx
 import pytest
 
 from tests.db.ledger import NEW
 from tests.farms import slow_model, small_model, write_model
+from tests.importer.planning.models import draw, perceptron
 from tests.server.browsing import listed, search, settle
 from tests.server.served import open_served
 from trtfarm.api.batches import SubmittedModel
@@ -162,3 +165,34 @@ def test_a_refresh_leaves_the_focus_where_it_was(ledger, page, expect):
     ledger.batch(*map(ledger.model, "de"))
     expect(listed(page)).to_have_text(list("edcba"))
     expect(link).to_be_focused()
+
+
+def test_the_charts_draw_the_precision_plan_and_the_kernels(served, page, expect, tmp_path):
+    def drawn(chart):
+        whole = chart.bounding_box()["width"]
+        return {
+            part.get_attribute("class"): part.bounding_box()["width"] / whole for part in chart.locator("rect").all()
+        }
+
+    np.savez(tmp_path / "samples.npz", x=draw(32, 32))
+    onnx.save(perceptron(), tmp_path / "m.onnx")
+    options = {
+        "precision": "int8",
+        "calibration_data": tmp_path / "samples.npz",
+        "shapes": "x:1x32",
+        "keep_fp32": "one",
+    }
+    served.site.farm.submit(tmp_path / "m.onnx", **options)
+    page.goto("/jobs/job-1")
+    served.build()
+    engine = served.site.farm.inspect("m")
+    expect(page.locator("#precision")).to_contain_text(f"its error is {engine.error:.3g}")
+    assert len(engine.precision.weights) > 1
+    assert drawn(page.get_by_label("Weights by type")) == pytest.approx(engine.precision.weights, abs=0.01)
+    expect(page.locator("#precision details")).to_contain_text(engine.precision.spared[0].reason)
+
+    kinds = engine.account.kernels_by_type
+    most = max(sum(counts.values()) for counts in kinds.values())
+    for kind, counts in kinds.items():
+        expected = {dtype: count / most for dtype, count in counts.items()}
+        assert drawn(page.get_by_label(f"{kind} kernels by type", exact=True)) == pytest.approx(expected, abs=0.01)

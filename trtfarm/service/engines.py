@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from trtfarm.api.engines import Engine, Engines, FindEngine, InspectEngine, Inspection, ListEngines
 from trtfarm.core import ids
+from trtfarm.core.engine_facts import Account
 from trtfarm.core.errors import Conflict, NoEngine, NotFound
 from trtfarm.core.names import normal
 from trtfarm.core.toolchains import matches, parse_gpu_archs, select_toolchain
@@ -49,6 +50,13 @@ def inspect(farm: Service, asked: InspectEngine) -> Inspection:
     with farm.database.snapshot() as conn:
         row = _find(conn, asked.ref, asked.toolchain, asked.gpu_arch, asked.platform)
         return Inspection(**dict(views.Views(conn).engine(row)), account=row.account, warnings=row.warnings)
+
+
+def account_of_job(farm: Service, job: str) -> Account | None:
+    """`inspect` would take a model that is named like the job."""
+    with farm.database.snapshot() as conn:
+        stored = queries.engine_rows(conn, [job_row(conn, job).verification_id])
+    return next((Account(**row.account) for row in stored.values() if row.account), None)
 
 
 def _find(conn: Connection, ref: str, toolchain: str | None, gpu_arch: str | None, platform: str | None) -> AnyRow:

@@ -1,6 +1,6 @@
-"""The geometry of the fleet's two charts. Each is one unit wide per step and 100 high, and is stretched to fit."""
+"""The geometry of the charts. Each of the fleet's is one unit wide per step and 100 high, and is stretched to fit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,6 +28,11 @@ class History:
     def depth_line(self) -> str:
         heights = [100 - 100 * step.unfinished / self.depth_top for step in self.steps]
         return " ".join(f"{x},{y:.1f}" for x, y in enumerate([heights[0], *heights]))
+
+
+def by_total(groups: Mapping[str, Mapping[str, int]]) -> list[tuple[str, int, Mapping[str, int]]]:
+    """Stacked bars: each one's label, length and parts, the longest first."""
+    return sorted(((label, sum(parts.values()), parts) for label, parts in groups.items()), key=lambda bar: -bar[1])
 
 
 def _round_up(value: int) -> int:

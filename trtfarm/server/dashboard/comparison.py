@@ -57,7 +57,9 @@ def _measures(engine: Engine) -> Facts:
         "size": size(engine.bytes),
         "importer": engine.importer,
         "verified": engine.verified,
-        "error": check.error is not None and f"{check.error:.3g}",
+        "error": engine.error is not None and f"{engine.error:.3g}",
+        "kernels": engine.kernels is not None and f"{engine.kernels:,}",
+        "fused attention": engine.fused_attention and f"{engine.fused_attention:,}",
         "latency": check.latency_ms is not None and f"{check.latency_ms:.3g} ms on {check.gpu}",
     }
     return ((f"{engine.gpu_arch} on {engine.platform}: {label}", text) for label, text in measures.items() if text)

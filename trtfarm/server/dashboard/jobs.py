@@ -27,7 +27,7 @@ from trtfarm.core.diagnostics import grouped
 from trtfarm.core.states import NOT_BUILT, State
 from trtfarm.server.access import OWN_FORM, SUBMIT, Farm
 from trtfarm.server.dashboard.rendering import ROWS, render
-from trtfarm.service import Service, jobs, search
+from trtfarm.service import Service, engines, jobs, search
 
 _OPERATORS = 200
 _PATHS = {"job": "jobs", "batch": "batches", "rollout": "rollouts"}
@@ -94,7 +94,10 @@ def jobs_page(request: Request, farm: Farm, filters: Filters) -> Response:
 @router.get("/jobs/{ref}")
 def job_page(request: Request, farm: Farm, ref: str) -> Response:
     job, attempts, log = farm.ask(GetJob(job=ref)), farm.ask(ListAttempts(job=ref)).attempts, farm.ask(GetLog(job=ref))
-    return render(request, "job.html", job=job, problems=grouped(job.diagnostics), attempts=attempts, log=log)
+    account = engines.account_of_job(farm, ref) if job.engine else None
+    return render(
+        request, "job.html", job=job, account=account, problems=grouped(job.diagnostics), attempts=attempts, log=log
+    )
 
 
 @router.get("/jobs/{ref}/log")

@@ -23,6 +23,7 @@ from trtfarm.core.errors import Denied
 from trtfarm.core.roles import Role
 from trtfarm.core.states import NOT_BUILT, State
 from trtfarm.core.text import inert, plural
+from trtfarm.server.dashboard.charts import by_total
 
 ROWS = 50  # In one page of a list.
 
@@ -109,6 +110,7 @@ _templates = Environment(
 _templates.filters.update(
     age=_age,
     ago=_ago,
+    by_total=by_total,
     duration=_duration,
     file_name=_file_name,
     json=json.dumps,
