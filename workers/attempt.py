@@ -16,7 +16,7 @@ from trtfarm.core.errors import Damaged, FarmError, InputError, NotFound, Storag
 from trtfarm.core.settings import Settings
 from trtfarm.core.states import Failure, State
 from trtfarm.core.toolchains import ToolchainError
-from trtfarm.db import blobs, fleet, plans, recipes
+from trtfarm.db import blobs, fleet, plans, recipes, selftests
 from trtfarm.db.database import Database
 from trtfarm.db.jobs import leases
 from trtfarm.db.targets import Fleet
@@ -27,6 +27,7 @@ from trtfarm.workers.attempt_log import AttemptLog
 from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome, ToolchainInfo
 from trtfarm.workers.cache import Workspace
 from trtfarm.workers.local_files import LocalFiles
+from trtfarm.workers.selftest.preference import build_by_parser_first
 from trtfarm.workers.slots import Slot, Slots
 
 T = TypeVar("T")
@@ -116,14 +117,22 @@ class Attempt:
             )
         digest, size = self._claim.model_digest, self._claim.model_bytes
         with self._host.local_files.model(digest) or self._host.workspace.model(digest, size) as model:
-            request = replace(request, model=model)
-            result = self._run_planned(request) if options.needs_plan else self._run(request)
+            request, run = replace(request, model=model), self._run_planned if options.needs_plan else self._run
+            gpu = self._gpu_preferring_parser() if options.importer == "auto" else None
+            result = build_by_parser_first(run, request, gpu) if gpu else run(request)
         if request.new_timing_cache and request.new_timing_cache.exists():
             with suppress(Unavailable):  # It only saves time, so it is not worth a build.
                 stored = blobs.put_file(self._database, request.new_timing_cache)
                 with self._database.write() as conn:
                     fleet.replace_timing_caches(conn, timing_key, parts, stored.digest)
         return result
+
+    def _gpu_preferring_parser(self) -> str | None:
+        info = self._host.toolchain
+        with self._database.read() as conn:
+            return selftests.gpu_preferring_parser(
+                conn, info.name, info.platform, info.importer_version, self._claim.gpu_arch
+            )
 
     def _run(self, request: BuildRequest) -> BuildResult:
         return self._slot.process.run(

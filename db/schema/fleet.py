@@ -49,6 +49,21 @@ toolchains = Table(
     Column("first_seen_at", Double, nullable=False, default=now()),
 )
 
+# The last selftest of each toolchain and importer, on each model of GPU.
+selftests = Table(
+    "selftests",
+    metadata,
+    Column("toolchain", Text, primary_key=True),
+    Column("platform", Text, primary_key=True),
+    Column("importer_version", Integer, primary_key=True, autoincrement=False),
+    Column("gpu_arch", Text, primary_key=True),
+    Column("gpu", Text, primary_key=True),
+    Column("verdict", Text, nullable=False),
+    Column("failed", JSON, nullable=False),  # The names of the cases that our importer failed.
+    Column("tested_at", Double, nullable=False),
+    one_of("selftests", "verdict", ("passed", "parser-preferred", "failed")),
+)
+
 # Rows to lock. The ledger has each platform's current toolchain.
 platforms = Table("platforms", metadata, Column("name", Text, primary_key=True))
 

@@ -1,4 +1,5 @@
 from tests.farm.toolchains import releases
 from tests.farms import site
+from tests.servers import postgres
 
-__all__ = ["releases", "site"]
+__all__ = ["postgres", "releases", "site"]

@@ -5,6 +5,7 @@ from typing import Literal
 
 from trtfarm.api.base import Result, Verb, route
 from trtfarm.core.roles import Role
+from trtfarm.core.states import SelftestVerdict
 
 
 class WorkerGpu(Result):
@@ -42,9 +43,22 @@ class Worker(Result):
     silent_seconds: float
 
 
+class WorkerSelftest(Result):
+    """The short selftest that a worker ran, for every GPU of one model."""
+
+    toolchain: str
+    platform: str
+    gpu_arch: str
+    gpu: str
+    verdict: SelftestVerdict
+    failed: list[str]  # The cases that our importer failed.
+    tested_at: datetime
+
+
 class Workers(Result):
     workers: list[Worker]
     current_toolchains: dict[str, str]  # By platform.
+    selftests: list[WorkerSelftest] = []  # Of these workers' toolchains.
 
 
 @route("GET /workers", Role.READ)

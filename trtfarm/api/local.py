@@ -1,4 +1,4 @@
-"""The results of what no server offers: check, export, gc, doctor and db upgrade."""
+"""The results of what no server offers: check, export, gc, doctor, selftest and db upgrade."""
 
 from typing import Literal
 
@@ -66,6 +66,41 @@ class Finding(Result):
 class Health(Result):
     ok: bool
     checks: list[Finding]
+
+
+class SelftestCase(Result):
+    """`verified` says what agreed with ONNX Runtime: the engine on the `gpu`, or its network on the `cpu`."""
+
+    name: str
+    status: Literal["passed", "mismatch", "failed", "skipped", "host-error"]
+    verified: Literal["gpu", "cpu", "no"] = "no"
+    max_rel_error: float | None = None
+    detail: str | None = None
+    seconds: float = 0.0
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.status in ("mismatch", "failed")
+
+
+class SelftestDevice(Result):
+    gpu: str | None = None
+    level: Literal["gpu", "cpu", "none"]
+    reason: str | None  # Why the level is not `gpu`.
+    cases: list[SelftestCase]
+    by_parser: list[SelftestCase]  # The cases that went wrong, tried with NVIDIA's parser.
+
+
+class Selftest(Result):
+    ok: bool
+    level: Literal["gpu", "cpu", "none"]  # The lowest of its devices'.
+    release: str
+    importer_version: int
+    toolchain: str
+    platform: str
+    system: str
+    driver: str | None  # The CUDA version that it supports.
+    devices: list[SelftestDevice]
 
 
 class Upgrade(Result):

@@ -52,6 +52,9 @@ def workers(json: Json = False) -> None:
     header = ("WORKER", "HOST", "STATE", "TOOLCHAIN", "PLATFORM", "OFFERS", "GPUS", "LOAD", "HEARTBEAT")
     say(*(table(header, rows) if rows else ["No workers. Start one with `trtfarm worker`."]))
     say(*(f"The current toolchain on {platform} is {name}." for platform, name in found.current_toolchains.items()))
+    for test in (test for test in found.selftests if test.failed):
+        where = f"{test.toolchain} on {test.gpu} ({test.gpu_arch})"
+        say(f"warning: with {where}, {test.verdict.meaning}. It failed: {', '.join(test.failed)}.")
 
 
 @commands.command()

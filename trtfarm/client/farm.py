@@ -26,7 +26,7 @@ from trtfarm.api.jobs import (
     RetryJob,
     Status,
 )
-from trtfarm.api.local import Check, CheckedModel, Cleanup, Health, Upgrade
+from trtfarm.api.local import Check, CheckedModel, Cleanup, Health, Selftest, SelftestCase, Upgrade
 from trtfarm.api.rollouts import Repair
 from trtfarm.client.base import Connected
 from trtfarm.client.names import NameVerbs
@@ -219,9 +219,9 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
         ):
             from trtfarm.workers import foreground
 
-            database = self._service("worker").database
-            made.assign(archs)
-            foreground.run(database, self._settings, made, stop, until_idle=until_idle)
+            if database := foreground.await_database(lambda: self._service("worker").database, self._settings, stop):
+                made.assign(archs)
+                foreground.run(database, self._settings, made, stop, until_idle=until_idle)
 
     def gc(self, *, retention: str | float | None = None, dry_run: bool = False) -> Cleanup:
         """Remove what nothing needs and is older than `retention`, such as "30d"."""
@@ -238,6 +238,12 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
         from trtfarm.local import doctor
 
         return doctor.run(self._settings, lambda: self._backend, deep=deep, quick=quick)
+
+    def selftest(self, *, gpu: str | None = None, on_case: Callable[[SelftestCase], object] | None = None) -> Selftest:
+        """Build and run small models on each of this host's GPUs, or on those that `gpu` names. Nothing is stored."""
+        from trtfarm.local import selftest
+
+        return selftest.run(self._settings, gpu, on_case)
 
     def db_upgrade(self) -> Upgrade:
         """Bring the database's schema up to this release's."""

@@ -48,6 +48,7 @@ class Code(StrEnum):
     ASSUMPTION = "assumption"
     NEWER_OPSET = "newer-opset"
     FALLBACK = "fallback"
+    SELFTEST_FAILED = "selftest-failed"
 
     # Warnings about what a name serves.
     BREAKING_CHANGE = "breaking-change"

@@ -49,3 +49,20 @@ class RolloutVerdict(StrEnum):
 
 
 _RANKS = {verdict: rank for rank, verdict in enumerate(RolloutVerdict)}
+
+
+class SelftestVerdict(StrEnum):
+    """How our importer did in a worker's selftest, on one toolchain and one model of GPU."""
+
+    PASSED = "passed"
+    PARSER_PREFERRED = "parser-preferred"
+    FAILED = "failed"
+
+    @property
+    def meaning(self) -> str:
+        return {
+            self.PASSED: "the selftest passed",
+            self.PARSER_PREFERRED: "the built-in importer failed the selftest and NVIDIA's parser passed, "
+            "so --importer auto prefers the parser",
+            self.FAILED: "the built-in importer failed the selftest, and NVIDIA's parser did no better",
+        }[self]

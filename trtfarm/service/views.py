@@ -9,11 +9,11 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from trtfarm.api.engines import Engine, ServedEngine
 from trtfarm.api.events import Event
-from trtfarm.api.fleet import Worker, Workers
+from trtfarm.api.fleet import Worker, Workers, WorkerSelftest
 from trtfarm.api.jobs import Attempt, Blocker, Job
 from trtfarm.core import ids
 from trtfarm.core.states import State
-from trtfarm.db import queries, recipes
+from trtfarm.db import queries, recipes, selftests
 from trtfarm.db.releases import ledger, serving
 from trtfarm.db.schema.events import events
 from trtfarm.db.sql import AnyRow
@@ -78,6 +78,7 @@ class Views:
         building = defaultdict(list)
         for job in queries.running_rows(self._conn):
             building[job.worker_id].append(job._asdict() | {"job": ids.show("job", job.id)})
+        rows = queries.worker_rows(self._conn, _RECENT_SECONDS)
         workers = [
             Worker.model_validate(
                 row._asdict()
@@ -88,9 +89,15 @@ class Views:
                     "building": building[row.id],
                 }
             )
-            for row in queries.worker_rows(self._conn, _RECENT_SECONDS)
+            for row in rows
         ]
-        return Workers(workers=workers, current_toolchains=self.current_toolchains)
+        present = {(row.toolchain, row.platform, row.importer_version) for row in rows}
+        tested = [
+            WorkerSelftest.model_validate(row._asdict())
+            for row in selftests.every(self._conn)
+            if (row.toolchain, row.platform, row.importer_version) in present
+        ]
+        return Workers(workers=workers, current_toolchains=self.current_toolchains, selftests=tested)
 
     @cached_property
     def current_toolchains(self) -> dict[str, str]:

@@ -20,6 +20,7 @@ class Case:
     flags: dict[str, object] = field(default_factory=dict)
     short: bool = False
     datacenter: bool = False
+    oldest_arch: int = 0
     opset: int = 20
 
     def text(self) -> str:
@@ -73,14 +74,15 @@ CASES = (
     Case("convolution", _CONVOLUTION, _IMAGES, short=True),
     Case("convolution-no-tf32", _CONVOLUTION, _IMAGES | {"tf32": False}),
     Case("convolution-fp16", _CONVOLUTION, _IMAGES | {"precision": "fp16"}, short=True),
-    Case("convolution-bf16", _CONVOLUTION, _IMAGES | {"precision": "bf16"}),
+    Case("convolution-bf16", _CONVOLUTION, _IMAGES | {"precision": "bf16"}, oldest_arch=80),
     Case("two-profiles", _CONVOLUTION, {"shapes": ["x:1x8x16x16", "x:3x8x16x16"]}),
     Case("transformer", _TRANSFORMER, _TOKENS, short=True),
     Case("transformer-fp16", _TRANSFORMER, _TOKENS | {"precision": "fp16"}),
-    Case("transformer-bf16", _TRANSFORMER, _TOKENS | {"precision": "bf16"}),
+    Case("transformer-bf16", _TRANSFORMER, _TOKENS | {"precision": "bf16"}, oldest_arch=80),
     Case("causal-attention-fp16", _ATTENTION, _STEPS | {"precision": "fp16"}, opset=23),
     Case("int8", _QUANTIZED.format(0.03125, 0.0078125, "int8")),
     Case("int8-fp16", _QUANTIZED.format(0.03125, 0.0078125, "int8"), {"precision": "fp16"}),
+    Case("fp8", _QUANTIZED.format(0.03125, 0.0078125, "float8e4m3fn"), oldest_arch=89),
     Case(
         "elementwise",
         """(float[n,8] x) => (float[n,8] y, bool[n,8] above) <float low = {-1}, float high = {2}> {

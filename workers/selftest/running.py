@@ -4,42 +4,23 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from trtfarm.api.local import SelftestCase
 from trtfarm.core.diagnostics import Code
-from trtfarm.workers.builder.protocol import BuildRequest, BuildResult, Outcome
+from trtfarm.workers.builder.protocol import PORTABLE, BuildRequest, BuildResult, Outcome
 from trtfarm.workers.process import BuildProcess
 from trtfarm.workers.selftest.cases import Case
 
 CASE_SECONDS = 300
 
-Status = Literal["passed", "mismatch", "failed", "skipped", "host-error"]
-
 _HOSTS_FAULT = (Outcome.HOST_ERROR, Outcome.OUT_OF_MEMORY, Outcome.GPU_FAILED, Outcome.CANCELLED)
-
-
-@dataclass(frozen=True)
-class CaseResult:
-    """`verified` says what was compared with ONNX Runtime: the engine on the `gpu`, or its network on the `cpu`."""
-
-    name: str
-    importer: str
-    status: Status
-    verified: Literal["gpu", "cpu", "no"] = "no"
-    max_rel_error: float | None = None
-    detail: str | None = None
-    seconds: float = 0.0
-
-    @property
-    def is_wrong(self) -> bool:
-        return self.status in ("mismatch", "failed")
 
 
 def run_cases(
     process: BuildProcess, cases: Iterable[Case], importer: str, cancel: threading.Event | None = None
-) -> Iterator[CaseResult]:
+) -> Iterator[SelftestCase]:
     """Ends early at a fault of the host's, which every other case would meet too."""
     info = process.describe()
     gpu_arch = process.gpu.arch if process.gpu else info.gpu_archs[0]
@@ -47,27 +28,32 @@ def run_cases(
         model, engine = Path(folder, "case.onnxtxt"), Path(folder, "case.plan")
         for case in cases:
             if reason := _obstacle(case, info.flavor, gpu_arch):
-                yield CaseResult(case.name, importer, "skipped", detail=reason)
+                yield SelftestCase(name=case.name, status="skipped", detail=reason)
                 continue
             model.write_text(case.text())
             request, started = BuildRequest(model, case.options(importer), engine, gpu_arch), time.monotonic()
             built = process.run(request, timeout=CASE_SECONDS, cancel=cancel)
-            status, found, seconds = _status(built), built.verification, round(time.monotonic() - started, 2)
-            detail = built.error or found.reason
-            yield CaseResult(case.name, importer, status, found.verified, found.max_rel_error, detail, seconds)
-            if status == "host-error":
+            yield SelftestCase(
+                name=case.name,
+                status=_status(built),
+                verified=built.verification.verified,
+                max_rel_error=built.verification.max_rel_error,
+                detail=built.error or built.verification.reason,
+                seconds=round(time.monotonic() - started, 2),
+            )
+            if built.outcome in _HOSTS_FAULT:
                 return
 
 
 def _obstacle(case: Case, flavor: str, gpu_arch: str) -> str | None:
     if case.datacenter and flavor != "datacenter":
         return "it needs the datacenter TensorRT"
-    if case.flags.get("precision") == "bf16" and gpu_arch.startswith("sm") and int(gpu_arch[2:]) < 80:
-        return "bf16 needs sm80 or later"
+    if gpu_arch != PORTABLE and int(gpu_arch.removeprefix("sm")) < case.oldest_arch:
+        return f"it needs sm{case.oldest_arch} or later"
     return None
 
 
-def _status(built: BuildResult) -> Status:
+def _status(built: BuildResult) -> Literal["passed", "mismatch", "failed", "skipped", "host-error"]:
     errors = {found.code for found in built.diagnostics if found.severity == "error"}
     if built.outcome in _HOSTS_FAULT:
         return "host-error"

@@ -104,6 +104,19 @@ def _add_tables() -> None:
         sa.PrimaryKeyConstraint("rollout_id", "recipe_id", name="rollout_repairs_pk"),
     )
     op.create_table(
+        "selftests",
+        needed("toolchain", sa.Text()),
+        needed("platform", sa.Text()),
+        needed("importer_version", sa.Integer()),
+        needed("gpu_arch", sa.Text()),
+        needed("gpu", sa.Text()),
+        needed("verdict", sa.Text()),
+        needed("failed", sa.JSON()),
+        needed("tested_at", sa.Double()),
+        sa.CheckConstraint("verdict IN ('passed', 'parser-preferred', 'failed')", name="selftests_verdict_is_known"),
+        sa.PrimaryKeyConstraint("toolchain", "platform", "importer_version", "gpu_arch", "gpu", name="selftests_pk"),
+    )
+    op.create_table(
         "protections",
         needed("pattern", sa.Text()),
         needed("created_by", sa.Text()),

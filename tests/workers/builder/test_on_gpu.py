@@ -9,6 +9,7 @@ import pytest
 
 from tests.workers.builder.conftest import HEADER
 from tests.workers.builder.models import EXPAND, RELU, TEXT_SHAPES, codes, text_model, with_weights
+from trtfarm.client import Farm
 from trtfarm.workers import gpus
 from trtfarm.workers.process import BuildProcess
 
@@ -61,6 +62,11 @@ def test_discovery_honours_an_inherited_choice(gpu, monkeypatch):
     assert gpus.discover().gpus == (gpu,)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert "CUDA_VISIBLE_DEVICES=''" in gpus.discover().reason
+
+
+def test_the_selftest_passes(gpu):
+    done = Farm().selftest(gpu=gpu.uuid)
+    assert (done.ok, done.level) == (True, "gpu"), done.model_dump_json(indent=2)
 
 
 def test_a_working_gpu_has_no_fault(gpu):

@@ -1,0 +1,73 @@
+"""Selftests on stand-in GPUs. RTX builds each engine, and the evaluator runs its network in its place."""
+
+import pytest
+
+from tests.datacenter import pretending, stand_ins
+from tests.datacenter.stand_ins import NEWEST, Device, host, together
+from tests.farms import open_site, small_model
+
+pytestmark = pytest.mark.long("datacenter")
+
+
+def on(site, *devices, faulty=()):
+    return together(host(site.folder, *devices), pretending.environment(site.folder, faulty=faulty))
+
+
+def test_a_mismatch_is_reported_with_what_the_parser_makes_of_it(site):
+    turing = Device("Tesla T4", "sm75")
+    said = site.run("selftest", "--gpu", 1, env=on(site, Device(), turing, faulty=["builtin"]), code=1).stdout
+    assert "The driver supports CUDA 13.0\n\nGPU 1: Tesla T4, sm75" in said
+    assert "loop: The output 'y' is wrong" in said
+    assert "With NVIDIA's parser: passed" in said
+    assert "fp8: it needs sm89 or later" in said
+    assert not any(text in said for text in ("A10", turing.uuid))
+
+
+def test_each_gpu_is_tested_and_one_that_cannot_build_is_no_mismatch(site):
+    environment = together(stand_ins.tensorrt(NEWEST), host(site.folder, Device(), Device("NVIDIA H100", "sm90")))
+    done = site.json("selftest", env=environment, code=2)
+    assert (done["ok"], done["level"], done["toolchain"]) == (False, "none", f"tensorrt-{NEWEST}")
+    assert [[case["status"] for case in device["cases"]] for device in done["devices"]] == [["host-error"]] * 2
+
+    said = site.run("selftest", env=environment | {"CUDA_VISIBLE_DEVICES": ""}, code=2).stdout
+    assert "Level reached: none" in said
+    assert "needs a GPU to build" in said
+
+
+def test_auto_prefers_the_parser_where_only_our_importer_fails(tmp_path, postgres):
+    with open_site(tmp_path, database_url=postgres.new_database()) as site:
+        _fail_and_then_pass(site)
+
+
+def _fail_and_then_pass(site):
+    def work(**pretence):
+        flags = ("--gpu", 0, "--gpu-arch", "portable,sm86,sm89", "--until-idle")
+        return site.run("worker", *flags, env=on(site, Device(), **pretence)).stderr
+
+    def submit(name, gpu_arch="sm86", **flags):
+        model = small_model(site.folder / f"{name}.onnx", seed=len(site.farm.status().jobs))
+        return site.farm.submit(model, gpu_arch=gpu_arch, **flags).jobs[0].id
+
+    def made(job_id):
+        job = site.job(job_id)
+        return job.engine.importer, [found.code for found in job.diagnostics]
+
+    warned = ["selftest-failed"]
+    expected = {
+        submit("own"): ("nvidia", warned),
+        submit("portable", "portable"): ("nvidia", warned),
+        submit("other", "sm89"): ("builtin", []),
+        submit("chosen", importer="builtin"): ("builtin", []),
+        submit("beyond-the-parser", precision="fp16"): ("builtin", warned),
+    }
+    work(faulty=["builtin"])
+    assert {job_id: made(job_id) for job_id in expected} == expected
+    assert "NVIDIA A10 (sm86), the built-in importer failed the selftest and NVIDIA's parser passed" in (
+        site.run("workers").stdout
+    )
+
+    later = submit("later")
+    assert "the selftest passed" in work()
+    assert made(later) == ("builtin", [])
+    assert [(one.gpu, one.verdict) for one in site.farm.workers().selftests] == [("NVIDIA A10", "passed")]
+    assert "selftest" not in work(faulty=["builtin"])
