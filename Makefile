@@ -15,7 +15,9 @@ test: $(READY)
 	$(BIN)/pytest -n 2 --dist worksteal
 
 $(SUITES): test-%: $(READY)
-	$(BIN)/pytest --suite=$*
+	$(BIN)/pytest --suite=$* $(PARALLEL)
+
+test-datacenter: PARALLEL := -n 2 --dist loadfile
 
 conformance: $(READY)
 	$(BIN)/pytest --suite=conformance

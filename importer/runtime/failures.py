@@ -25,7 +25,9 @@ def is_for_another_architecture(validity: Any, diagnostics: int) -> bool:
     """Read TensorRT-RTX's `get_engine_validity`. An engine that is invalid for any other reason is a RunError."""
     if validity != trt.EngineValidity.INVALID:
         return False
+    # Where the driver cannot so much as describe the GPU, no bit is set.
+    diagnostics = diagnostics or int(trt.EngineInvalidityDiagnostics.CUDA_ERROR)
     reasons = [name for name, bit in trt.EngineInvalidityDiagnostics.__members__.items() if diagnostics & int(bit)]
     if reasons != ["UNSUPPORTED_CC"]:
-        raise RunError(f"TensorRT-RTX calls it invalid ({', '.join(reasons) or 'it gave no reason'}).")
+        raise RunError(f"TensorRT-RTX calls it invalid ({', '.join(reasons)}).")
     return True

@@ -1,5 +1,5 @@
 from tests.farm.toolchains import releases
-from tests.farms import site
-from tests.servers import postgres
+from tests.farms import fleet, site
+from tests.servers import postgres, redis
 
-__all__ = ["postgres", "releases", "site"]
+__all__ = ["fleet", "postgres", "redis", "releases", "site"]

@@ -51,7 +51,8 @@ def _run_on_the_evaluator(latency, faulty):
             pass
 
         def run(self, feeds, profile=0):
-            return {name: -value if self.is_faulty else value for name, value in evaluate(self.network, feeds).items()}
+            outputs = evaluate(self.network, feeds)
+            return {name: value[..., ::-1] for name, value in outputs.items()} if self.is_faulty else outputs
 
         def latency_ms(self):
             return latency.get(f"sm{gpu[2]}{gpu[3]}", 1.0)

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import textwrap
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,7 +44,8 @@ def installed(requirement):
         subprocess.run(
             [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", partial, requirement], check=True
         )
-        partial.rename(folder)
+        with suppress(OSError):  # Another process was quicker.
+            partial.rename(folder)
     return folder
 
 
@@ -51,7 +53,8 @@ def tensorrt(release, cuda=12):
     """The environment of a process whose `tensorrt` is that release's bindings."""
     folder = installed(f"tensorrt-cu{cuda}-bindings=={release}")
     # All that NVIDIA's own `tensorrt` package holds. Installing that one would bring gigabytes of libraries.
-    (folder / "tensorrt.py").write_text("from tensorrt_bindings import *\nfrom tensorrt_bindings import __version__\n")
+    if not (module := folder / "tensorrt.py").exists():
+        module.write_text("from tensorrt_bindings import *\nfrom tensorrt_bindings import __version__\n")
     names = [f"lib{name}.so.{release.split('.')[0]}" for name in ("nvinfer", "nvinfer_plugin", "nvonnxparser")]
     libraries = compiled("tensorrt.cpp", *names)
     return {"PYTHONPATH": str(folder), "LD_LIBRARY_PATH": str(libraries), "TRTFARM_TENSORRT": "datacenter"}

@@ -1,5 +1,6 @@
 """Building and verifying the cases in one build process, as a job would be."""
 
+import re
 import tempfile
 import threading
 import time
@@ -15,6 +16,8 @@ from trtfarm.workers.selftest.cases import Case
 
 CASE_SECONDS = 300
 
+# TensorRT-RTX has few kernels for sm75, and none for a matrix product in fp32.
+_BEYOND_TURING = re.compile(r"Cannot compile operation .* for Turing")
 _HOSTS_FAULT = (Outcome.HOST_ERROR, Outcome.OUT_OF_MEMORY, Outcome.GPU_FAILED, Outcome.CANCELLED)
 
 
@@ -60,5 +63,7 @@ def _status(built: BuildResult) -> Literal["passed", "mismatch", "failed", "skip
     if built.outcome is Outcome.SUCCEEDED:
         return "skipped" if built.verification.verified == "no" else "passed"
     if errors == {Code.UNSUPPORTED_OPTION}:  # Such as fp16 with NVIDIA's parser, from release 11 on.
+        return "skipped"
+    if _BEYOND_TURING.search(built.error or ""):
         return "skipped"
     return "mismatch" if Code.MISMATCH in errors else "failed"

@@ -9,6 +9,8 @@ from trtfarm.importer.tensorrt import IS_RTX, trt
 from trtfarm.workers.builder import verify
 from trtfarm.workers.builder.handler import Service
 from trtfarm.workers.builder.protocol import Setup
+from trtfarm.workers.gpus import Gpu
+from trtfarm.workers.process import BuildProcess
 
 pytestmark = pytest.mark.skipif(not IS_RTX, reason="needs TensorRT-RTX")
 
@@ -30,7 +32,7 @@ def verified(request_for):
         (["INSUFFICIENT_GPU_MEMORY"], "out-of-memory"),
         (["MALFORMED_ENGINE"], "failed"),
         (["VERSION_MISMATCH"], "failed"),
-        ([], "failed"),
+        ([], "host-error"),
     ],
 )
 def test_only_another_architecture_excuses_an_invalid_engine(verified, monkeypatch, reasons, outcome):
@@ -42,6 +44,11 @@ def test_only_another_architecture_excuses_an_invalid_engine(verified, monkeypat
         assert result.verification.verified == "cpu"
     else:
         assert ", ".join(reasons) in result.error
+
+
+def test_a_driver_that_does_not_answer_is_the_hosts_fault(request_for):
+    with BuildProcess(Gpu(0, "GPU-absent", "NVIDIA A10", "sm86", 1 << 30), tensorrt="rtx") as process:
+        assert process.run(request_for(RELU, verify=True)).outcome == "gpu-failed"
 
 
 @pytest.mark.parametrize(
