@@ -173,7 +173,10 @@ class _Loop:
             self.count, self.start = constant(0), None
         # State that the body only appends to is collected like a scan output, and joined after the loop.
         self._appended = {} if self.is_scan else _appended(self.body.graph)
-        self._carried = [index for index in range(len(self.state)) if index not in self._appended]
+        self._kept = {index: self.state[index] for index in _passed_on(self.body.graph, len(self.state), self.is_scan)}
+        self._carried = [index for index in range(len(self.state)) if index not in self._appended | self._kept]
+        for x in flatten(list(self._kept.values()))[0]:
+            x.settle()
         initial, self._layout = flatten([self.state[index] for index in self._carried])
         self._rolled = growth.Loop(initial, self.count, self.items, self.start)
 
@@ -216,7 +219,7 @@ class _Loop:
 
     def _step(self, convert: Convert) -> Step:
         def step(number: Tensor, tensors: list[Tensor], items: list[Tensor]) -> Trip:
-            given = dict(zip(self._carried, unflatten(tensors, self._layout), strict=True))
+            given = self._kept | dict(zip(self._carried, unflatten(tensors, self._layout), strict=True))
             given |= {index: _emptied(self.state[index], axis) for index, axis in self._appended.items()}
             again, state, outputs = self._trip(convert, number, [given[index] for index in sorted(given)], items)
             tensors, after = flatten([state[index] for index in self._carried])
@@ -233,7 +236,7 @@ class _Loop:
 
     def _roll(self) -> Results:
         last, collected = self._rolled.run(self._step(self.body))
-        final = dict(zip(self._carried, unflatten(last, self._layout), strict=True))
+        final = self._kept | dict(zip(self._carried, unflatten(last, self._layout), strict=True))
         for (index, axis), pieces in zip(self._appended.items(), collected, strict=False):
             final[index] = _joined(self.state[index], pieces, axis)
         scanned = collected[len(self._appended) :]
@@ -267,6 +270,18 @@ def _spend(graph: ir.Graph) -> None:
             f"TensorRT cannot run its body as a loop, and unrolling passes the limit of {MAX_UNROLLED_NODES:,} nodes.",
             "Keep every shape in the body the same on each trip, or lower the trip count.",
         )
+
+
+def _passed_on(graph: ir.Graph, count: int, is_scan: bool) -> list[int]:
+    """The state that a body gives back unchanged. TensorFlow passes in this way all that a loop reads."""
+    befores, afters = (graph.inputs, graph.outputs) if is_scan else (graph.inputs[2:], graph.outputs[1:])
+    found = []
+    for index, before, after in zip(range(count), befores, afters, strict=False):
+        while (node := after.producer()) and (node.domain, node.op_type) == ("", "Identity") and node.inputs[0]:
+            after = node.inputs[0]
+        if after is before:
+            found.append(index)
+    return found
 
 
 def _appended(graph: ir.Graph) -> dict[int, int | None]:

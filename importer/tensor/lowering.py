@@ -145,9 +145,16 @@ def _size(size: Size) -> Handle:
     return current().memo(("size", size), make)
 
 
+def _is_read(size: Size) -> bool:
+    return any(atom.kind == "element" for atom in dims.atoms(size))
+
+
 def _atom(atom: Atom) -> Handle:
     if atom.is_call:
-        return _combine(_CALLS[atom.kind], [_size(argument) for argument in atom.arguments])
+        handle = _combine(_CALLS[atom.kind], [_size(argument) for argument in atom.arguments])
+        # The builder fails on the smaller of two counts that come from data, unless it sees that it is not negative.
+        is_count = atom.kind == "min" and atom.nonnegative and not atom.varies and all(map(_is_read, atom.arguments))
+        return _combine("MAX", [handle, _size(0)]) if is_count else handle
     if atom.equals is not None and not scopes.is_at_hand(atom):
         return _size(atom.equals)
     scopes.note_reading([atom])

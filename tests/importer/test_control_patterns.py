@@ -104,6 +104,29 @@ def test_repeat_interleave_with_counts_that_are_fed():
     assert check_sizes(model("(float[2,N,3] x, int64[N] counts) => (y)", nodes), N=(2, 4, 16)).ok
 
 
+def test_a_while_loop_that_carries_its_limit_as_tensorflow_does():
+    nodes = """shape = Shape (x) n = Gather (shape, i0) first_row = Slice (x, v0, v1, v0)
+    j, m, z, y = Loop (endless, go, i0, n, x, first_row) <body = step (int64 i, bool k, at, limit, rows, seen)
+        => (again, next, same_limit, same_rows, more) {
+        next = Add (at, i1) again = Less (next, limit) same_limit = Identity (limit) same_rows = Identity (rows)
+        row = Gather (rows, at) mean = ReduceMean (seen, v0) new = Add (mean, row)
+        more = Concat <axis = 0> (seen, new) }>"""
+    assert check_sizes(model("(float[T,4] x) => (j, m, y)", nodes), T=(1, 3, 9)).ok
+
+
+def test_a_count_from_data_slices_what_a_mask_has_left():
+    nodes = """m = Greater (scores, f0) kept = Compress <axis = 0> (x, m)
+    top = ReduceMax (scores) whole = Cast <to = 7> (top) k = Abs (whole) y = Slice (kept, v0, k, v0)"""
+    assert check_sizes(model("(float[N,4] x, float[N] scores) => (y)", nodes), N=(1, 9, 30)).ok
+
+
+def test_a_recurrent_layer_in_a_loop_may_start_from_the_same_state_on_each_trip():
+    nodes = """y = Loop (i3, go, x) <body = outer (int64 i, bool k, float[?,1,4] s) => (again, t) {
+        again = Identity (k) t = Loop (i3, go, s) <body = inner (int64 j, bool l, float[?,1,4] u) => (more, v) {
+            more = Identity (l) h = ReduceSum (s, v0) all, v = RNN <hidden_size = 4> (u, w, w, "", "", h) }> }>"""
+    assert check_sizes(model("(float[N,1,4] x, float[1,4,4] w) => (y)", nodes), N=(1, 3, 6)).ok
+
+
 def test_a_scan_whose_state_grows():
     nodes = """start = Slice (x, v0, v1, v0)
     z, y = Scan (start, x) <num_scan_inputs = 1, body = step (float[?,4] seen, float[4] row) => (more, mean) {
