@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from trtfarm.importer.tensor import dims, elementwise, indexing, measuring, scopes
+from trtfarm.importer.tensor import dims, indexing, measuring, scopes
 from trtfarm.importer.tensor.dims import Atom, Size
-from trtfarm.importer.tensor.dtypes import BOOL, INT64
+from trtfarm.importer.tensor.dtypes import BOOL, COMPUTABLE, INT64
 from trtfarm.importer.tensorrt import IS_RTX
 
 if TYPE_CHECKING:
@@ -28,9 +28,10 @@ def must_gather(x: Tensor, *sizes: Size) -> bool:
 
 def of_this_trip(x: Tensor) -> Tensor:
     """`x`, made to depend on the enclosing loop. The builder misplaces an inner loop whose first state does not."""
-    if not IS_RTX or (trip := scopes.trip()) is None or x.value is not None or measuring.varies(x):
+    trip = scopes.trip()
+    if not IS_RTX or trip is None or x.value is not None or x.dtype not in COMPUTABLE or measuring.varies(x):
         return x
-    return elementwise.where(trip > -1, x, 0)
+    return x & (trip > -1) if x.dtype == BOOL else x + trip.clip(high=0).cast(x.dtype)
 
 
 def anchors(axes: Iterable[Atom]) -> list[Tensor]:
