@@ -109,7 +109,7 @@ class Views:
         error = (row.precision or {}).get("error")
         if error is None and row.precision and row.verification.get("reference") == "onnxruntime":
             error = row.verification.get("error")
-        return row._asdict() | {"error": error, "outdated": outdated}
+        return (row.account or {}) | row._asdict() | {"error": error, "outdated": outdated}
 
     def _waiting(self, job: AnyRow) -> str | None:
         if job.withheld:

@@ -30,6 +30,10 @@ def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, notify: Call
     try:
         if request.options.needs_plan and request.plan is None and (fault := _before_calibration(builder, request)):
             return fault
+        if request.keeps_crashing and may_fall_back(request.options):
+            imported = fall_back(builder, request, "the build kept crashing with the built-in importer")
+            if not (result := _carry_out(builder, imported, request, setup, info, notify, started)).error:
+                return result
         # Should NVIDIA's parser step in and crash, our report stands, as it would if the parser had refused.
         imported = import_network(
             builder, request, lambda ours: notify(IfCrashed(_check(ours, request))), _teller(notify)

@@ -42,6 +42,7 @@ class BuildRequest:
     new_timing_cache: Path | None = None
     plan: bytes | None = field(default=None, repr=False)  # An earlier result's, which spares the calibration.
     plan_only: bool = False  # Stop before the builder, as a check does, and answer with the plan.
+    keeps_crashing: bool = False  # So NVIDIA's parser goes first, where the options allow it.
 
 
 @dataclass(frozen=True)
