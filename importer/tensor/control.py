@@ -83,19 +83,22 @@ def loop(
             outputs = [padded.roomy(x).handle for x in trip.outputs]
 
     length: Size | None
-    zeros = workarounds.anchors(body.axes - {dims.sole_atom(size) for x in state for size in x.shape})
-    if (outer := scopes.trip()) is not None:
-        zeros.append(outer.clip(high=0))  # The builder hangs on an inner loop whose count is a constant.
-    zero = sum(zeros, values.constant(0))
     stops_early = count is None or any(x is not None and not truth(x) for x in (start, trip.again))
     if stops_early:
-        _limit_by_condition(
-            construct, body, counter, count, (zero > -1) & (True if start is None else start.reshape(())), trip.again
-        )
         length = count if isinstance(count, Dim) or (isinstance(count, int) and count <= _MAX_RESERVED_TRIPS) else None
     else:
         assert count is not None
         length = most_trips(count) if outputs or not isinstance(count, Tensor) else None
+    zeros = workarounds.anchors(body.axes - {dims.sole_atom(size) for x in state for size in x.shape})
+    if (outer := scopes.trip()) is not None:
+        zeros.append(outer.clip(high=0))  # The builder hangs on an inner loop whose count is a constant.
+        zeros += workarounds.length_anchors([length] if outputs and length is not None else [])
+    zero = sum(zeros, values.constant(0))
+    if stops_early:
+        going = (zero > -1) & (True if start is None else start.reshape(()))
+        _limit_by_condition(construct, body, counter, count, going, trip.again)
+    else:
+        assert count is not None
         _limit_by_count(construct, zero + (values.lift(count, INT64).clip(0) if length is None else length))
 
     follows_measurement = measuring.note_loop(counter.last) and isinstance(count, Dim)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from trtfarm.importer.tensor import dims, indexing, measuring, scopes
+from trtfarm.importer.tensor import creation, dims, indexing, measuring, padded, scopes
 from trtfarm.importer.tensor.dims import Atom, Size
 from trtfarm.importer.tensor.dtypes import BOOL, COMPUTABLE, INT64
+from trtfarm.importer.tensor.network import current
 from trtfarm.importer.tensorrt import IS_RTX
 
 if TYPE_CHECKING:
@@ -37,5 +38,16 @@ def of_this_trip(x: Tensor) -> Tensor:
 def anchors(axes: Iterable[Atom]) -> list[Tensor]:
     """Zeros, each of which reads one element of a tensor whose shape a loop or a conditional uses."""
     tensors = dict.fromkeys(atom.arguments[0] for atom in sorted(axes) if IS_RTX and scopes.is_at_hand(atom))
-    corners = (indexing.window(x, [0] * x.rank, [1] * x.rank, [1] * x.rank, "fill") for x in tensors)
-    return [x.reshape(()).cast(BOOL).cast(INT64).clip(high=0) for x in corners]
+    return list(map(_zero_from, tensors))
+
+
+def _zero_from(x: Tensor) -> Tensor:
+    corner = indexing.window(x, [0] * x.rank, [1] * x.rank, [1] * x.rank, "fill")
+    return corner.reshape(()).cast(BOOL).cast(INT64).clip(high=0)
+
+
+def length_anchors(lengths: Iterable[Size]) -> list[Tensor]:
+    """The same for sizes that are read from values, which no tensor need have yet."""
+    read = [size for size in map(padded.room, lengths) if IS_RTX and _is_read_from_values(size)]
+    with current().inside(scopes.outside_loops()):
+        return [_zero_from(creation.arange(size)) for size in read if scopes.is_visible(size)]

@@ -127,6 +127,13 @@ def test_a_recurrent_layer_in_a_loop_may_start_from_the_same_state_on_each_trip(
     assert check_sizes(model("(float[N,1,4] x, float[1,4,4] w) => (y)", nodes), N=(1, 3, 6)).ok
 
 
+def test_an_inner_loop_collects_as_many_results_as_an_input_says():
+    nodes = """y = Loop (i2, go) <body = outer (int64 i, bool k) => (again, rows) {
+        again = Identity (k) rows = Loop (n, go) <body = inner (int64 j, bool l) => (more, row) {
+            more = Identity (l) place = Add (i, j) row = Gather (x, place) }> }>"""
+    assert check_sizes(model("(float[N,4] x, int64 n) => (y)", nodes), [{"n": 3}], N=(4, 5, 6)).ok
+
+
 def test_a_scan_whose_state_grows():
     nodes = """start = Slice (x, v0, v1, v0)
     z, y = Scan (start, x) <num_scan_inputs = 1, body = step (float[?,4] seen, float[4] row) => (more, mean) {
