@@ -1,26 +1,28 @@
-"""The blob store: bytes in chunks, streamed both ways and checked as they are read."""
+"""Blobs: bytes under their digest, streamed both ways in chunks, and checked as they are read."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from blake3 import blake3
-from sqlalchemy import Connection, Executable, Insert, bindparam, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Executable, Insert, delete, select, update
 
 from trtfarm.core import digests
-from trtfarm.core.errors import Conflict, Damaged, NotFound
+from trtfarm.core.errors import Conflict, Damaged, FarmError, NotFound
 from trtfarm.db.database import Database
 from trtfarm.db.schema.blobs import BlobState, blobs, chunks
-from trtfarm.db.sql import now, pieces, upsert_replacing
+from trtfarm.db.schema.stores import store_files
+from trtfarm.db.sql import AnyRow, now, pieces, upsert_replacing
+from trtfarm.db.stores import Chunk, Store, StoreChanged, cleaning
+from trtfarm.db.stores.choosing import require_current
+from trtfarm.db.stores.in_database import hold, let_go_of_files
 
 CHUNK_BYTES = 4 << 20
 
-_FIND = select(blobs.c.id, blobs.c.bytes).where(blobs.c.digest == bindparam("digest"))
-_CHUNK = (
-    select(chunks.c.checksum, chunks.c.data)
-    .where(chunks.c.blob_id == bindparam("blob"), chunks.c.number == bindparam("number"))
-    .execution_options(binary_results=True)
+_FIND = select(*blobs.c["id", "digest", "bytes"], *store_files.c["store_url", "key", "checksums"]).select_from(
+    blobs.outerjoin(store_files)
 )
 
 
@@ -34,6 +36,7 @@ def missing(database: Database, wanted: Collection[str], *, verify: bool = False
 
     With `verify`, each is read through, and one that turns out to be damaged is missing too.
     """
+    database.stores.check_setting()
     held: set[str] = set()
     for piece in pieces(sorted(set(wanted))):
         whole = select(blobs.c.id).where(blobs.c.digest.in_(piece), blobs.c.state == BlobState.COMPLETE)
@@ -47,23 +50,31 @@ def missing(database: Database, wanted: Collection[str], *, verify: bool = False
 
 
 def put(database: Database, data: Iterable[bytes], expected: str | None = None) -> Blob:
-    """Store a stream. Each chunk is committed by itself, so that no heartbeat waits for a large file."""
+    """Store a stream. If that fails, the room that it took is given back."""
+    store, hasher, size = database.stores.current(), blake3(), 0
+
+    def hashed() -> Iterator[Chunk]:
+        nonlocal size
+        for number, piece in enumerate(_rechunk(data)):
+            hasher.update(piece)
+            size += len(piece)
+            yield Chunk.of(number, piece)
+
     with database.write() as conn:
         blob_id = conn.execute(blobs.insert().values(state=BlobState.WRITING).returning(blobs.c.id)).scalar_one()
-    hasher, size = blake3(), 0
-    for number, chunk in enumerate(_rechunk(data)):
-        hasher.update(chunk)
-        size += len(chunk)
-        row = _chunk_row(blob_id, number, chunk)
-        with database.write() as conn:
-            _still_writing(conn, blob_id)
-            conn.execute(chunks.insert(), row)
-    blob = Blob(digests.of_hasher(hasher), size)
-    if expected not in (None, blob.digest):
-        discard(database, blob_id)
-        raise Conflict(f"the bytes that were sent as {expected} are {blob.digest}. Did the file change meanwhile?")
-    if not _complete(database, blob_id, blob):
-        discard(database, blob_id)
+    try:
+        store.write(blob_id, hashed())
+        blob = Blob(digests.of_hasher(hasher), size)
+        if expected not in (None, blob.digest):
+            raise Conflict(f"the bytes that were sent as {expected} are {blob.digest}. Did the file change meanwhile?")
+        is_kept = _complete(database, blob_id, blob, store)
+    except Exception:
+        with suppress(FarmError):  # Or else `gc` will.
+            cleaning.discard(database, blob_id)
+            database.shrink()
+        raise
+    if not is_kept:
+        cleaning.discard(database, blob_id)
     return blob
 
 
@@ -84,46 +95,44 @@ def put_files(database: Database, files: Mapping[str, Path]) -> None:
 
 
 def put_file(database: Database, path: Path, *, verify: bool = False) -> Blob:
-    """Store a file, unless the farm has it."""
-    blob = Blob(digests.of_file(path), path.stat().st_size)
-    if (blob.bytes <= CHUNK_BYTES and not verify) or missing(database, [blob.digest], verify=verify):
-        put_files(database, {blob.digest: path})
-    return blob
+    """Store a file that is most likely new. With `verify`, a copy that the farm has counts only if it is sound."""
+    if verify:
+        missing(database, [digests.of_file(path)], verify=True)
+    return put(database, _read_file(path))
 
 
 def put_small(database: Database, contents: Mapping[str, bytes]) -> None:
     """Store blobs of at most one chunk each, in one transaction. Any that the farm has are written afresh."""
-    if not contents:
-        return
     for digest, data in contents.items():
         if digests.of_bytes(data) != digest or len(data) > CHUNK_BYTES:
             raise Conflict(f"the bytes that were sent as {digest} are not those. Did the file change meanwhile?")
-    with database.write() as conn:
-        write_small(conn, contents)
+    while contents:
+        with suppress(StoreChanged), writing_small(database, contents) as commit, database.write() as conn:
+            return commit(conn)
 
 
-def write_small(conn: Connection, contents: Mapping[str, bytes]) -> None:
-    """The same within the caller's transaction, for bytes that the caller has hashed itself."""
+@contextmanager
+def writing_small(database: Database, contents: Mapping[str, bytes]) -> Iterator[Callable[[Connection], None]]:
+    """The same for bytes that the caller has hashed. Gives the step that ends it, for the caller's transaction."""
+    store = database.stores.current()
     rows = [{"digest": key, "bytes": len(contents[key]), "state": BlobState.COMPLETE} for key in sorted(contents)]
-    insert = upsert_replacing(conn, blobs, ("digest",), "state", "touched_at")
-    stored = conn.execute(_returning_ids(insert), rows).all()
-    if new := [_chunk_row(blob_id, 0, contents[digest]) for blob_id, digest in stored if contents[digest]]:
-        conn.execute(upsert_replacing(conn, chunks, ("blob_id", "number"), "data", "checksum"), new)
+    with store.write_small({digest: Chunk.of(0, data) for digest, data in contents.items()}) as keep:
+
+        def commit(conn: Connection) -> None:
+            require_current(conn, store)
+            insert = upsert_replacing(conn, blobs, ("digest",), "state", "touched_at")
+            keep(conn, dict(conn.execute(_returning_ids(insert), rows).all()))
+
+        yield commit
 
 
 def read(database: Database, digest: str, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
     """A blob's bytes from `start` up to `stop`. No chunk is given out before it has passed its check."""
-    with database.read() as conn:
-        blob = conn.execute(_FIND, {"digest": digest}).first()
-    if blob is None:
-        raise NotFound(f"the farm holds nothing with the digest {digest}")
+    blob = _find(database, blobs.c.digest == digest, digest)
     stop = blob.bytes if stop is None else min(stop, blob.bytes)
-    for offset in range(start - start % CHUNK_BYTES, stop, CHUNK_BYTES):
-        number = offset // CHUNK_BYTES
-        checksum, data = _fetch_chunk(database, blob.id, number)
-        if checksum != _checksum(number, data):
-            raise _mark_damaged(database, digest, f"chunk {number} fails its checksum or is missing")
-        yield data[max(start - offset, 0) : stop - offset]
+    offsets = range(start - start % CHUNK_BYTES, stop, CHUNK_BYTES)
+    for offset, chunk in zip(offsets, _checked(database, blob, offsets), strict=True):
+        yield chunk.data[max(start - offset, 0) : stop - offset]
 
 
 def save(database: Database, digest: str, path: Path) -> None:
@@ -133,32 +142,53 @@ def save(database: Database, digest: str, path: Path) -> None:
 
 def is_sound(database: Database, digest: str) -> bool:
     """Read a whole blob and compare its digest. One that fails is marked, so that storing it again repairs it."""
+    with suppress(Damaged):
+        return all(_whole(database, _find(database, blobs.c.digest == digest, digest)))
+    return False
+
+
+def copy(database: Database, blob_id: int, store: Store) -> None:
+    """Give a blob a copy in this store, which takes the place of the one that it has."""
+    store.write(blob_id, _whole(database, _find(database, blobs.c.id == blob_id, "that was being copied")))
+
+
+def _find(database: Database, which: ColumnElement[bool], digest: str) -> AnyRow:
+    with database.read() as conn:
+        for blob in conn.execute(_FIND.where(which, blobs.c.state != BlobState.DELETING)).all():
+            return blob
+    raise NotFound(f"the farm holds nothing with the digest {digest}")
+
+
+def _checked(database: Database, blob: AnyRow, offsets: range) -> Iterator[Chunk]:
+    """A move or a repair may put the blob elsewhere meanwhile. Only what fails twice in one place is damaged."""
+    for offset in offsets:
+        number, failed = offset // CHUNK_BYTES, None
+        while True:
+            store = database.stores.at(blob.store_url or "")
+            chunk = store.read(blob, number, offset, min(offset + CHUNK_BYTES, blob.bytes))
+            if chunk == Chunk.of(number, chunk.data):
+                break
+            before, blob = blob, _find(database, blobs.c.id == blob.id, blob.digest)
+            if failed == before == blob:
+                raise _mark_damaged(database, blob, f"chunk {number} fails its checksum or is missing")
+            failed = before
+        yield chunk
+
+
+def _whole(database: Database, blob: AnyRow) -> Iterator[Chunk]:
     hasher = blake3()
-    try:
-        for data in read(database, digest):
-            hasher.update(data)
-    except Damaged:
-        return False
-    if digests.of_hasher(hasher) != digest:
-        _mark_damaged(database, digest, "its digest differs")
-        return False
-    return True
+    for chunk in _checked(database, blob, range(0, blob.bytes, CHUNK_BYTES)):
+        hasher.update(chunk.data)
+        yield chunk
+    if blob.digest not in (None, digests.of_hasher(hasher)):
+        raise _mark_damaged(database, blob, "its digest differs")
 
 
-def discard(database: Database, blob_id: int) -> None:
-    """Delete a blob that has no digest, a few chunks at a time."""
-    some = select(chunks.c.number).where(chunks.c.blob_id == blob_id).limit(16)
-    while True:
-        with database.write() as conn:
-            if conn.execute(delete(chunks).where(chunks.c.blob_id == blob_id, chunks.c.number.in_(some))).rowcount < 16:
-                conn.execute(delete(blobs).where(blobs.c.id == blob_id))
-                return
-
-
-def _complete(database: Database, blob_id: int, blob: Blob) -> bool:
+def _complete(database: Database, blob_id: int, blob: Blob, store: Store) -> bool:
     """Give a written blob its digest. False where the farm has that digest already, and this copy is left over."""
-    with database.write() as conn:
-        _still_writing(conn, blob_id)
+    with suppress(StoreChanged), database.write() as conn:
+        require_current(conn, store)
+        hold(conn, blob_id)
         if conn.dialect.name == "postgresql":
             conn.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", (blob.digest,))
         touch = update(blobs).where(blobs.c.digest == blob.digest).values(touched_at=now())
@@ -168,40 +198,28 @@ def _complete(database: Database, blob_id: int, blob: Blob) -> bool:
             conn.execute(update(blobs).where(blobs.c.id == blob_id).values(whole))
         elif other.state == BlobState.DAMAGED:
             conn.execute(delete(chunks).where(chunks.c.blob_id == other.id))
-            conn.execute(update(chunks).where(chunks.c.blob_id == blob_id).values(blob_id=other.id))
+            let_go_of_files(conn, [other.id])
+            for table in (chunks, store_files):
+                conn.execute(update(table).where(table.c.blob_id == blob_id).values(blob_id=other.id))
             conn.execute(update(blobs).where(blobs.c.id == other.id).values(state=BlobState.COMPLETE, bytes=blob.bytes))
         return other is None
+    # A move began while it was written, and could not know of it.
+    with database.write() as conn:
+        conn.execute(update(blobs).where(blobs.c.id == blob_id).values(bytes=blob.bytes))
+    copy(database, blob_id, store := database.stores.current())
+    cleaning.delete_old_copies(database, blob_id)
+    return _complete(database, blob_id, blob, store)
 
 
 @cache
 def _returning_ids(insert: Insert) -> Executable:
-    return insert.returning(blobs.c.id, blobs.c.digest)
+    return insert.returning(blobs.c.digest, blobs.c.id)
 
 
-def _still_writing(conn: Connection, blob_id: int) -> None:
-    touch = update(blobs).where(blobs.c.id == blob_id, blobs.c.state == BlobState.WRITING).values(touched_at=now())
-    if not conn.execute(touch).rowcount:
-        raise Conflict("storing a file stalled for so long that `gc` removed what had been written. Try again")
-
-
-def _fetch_chunk(database: Database, blob_id: int, number: int) -> tuple[bytes, bytes]:
-    with database.read() as conn:
-        row = conn.execute(_CHUNK, {"blob": blob_id, "number": number}).first()
-    return (row.checksum, row.data) if row and isinstance(row.data, bytes) else (b"", b"")
-
-
-def _mark_damaged(database: Database, digest: str, reason: str) -> Damaged:
+def _mark_damaged(database: Database, blob: AnyRow, reason: str) -> Damaged:
     with database.write() as conn:
-        conn.execute(update(blobs).where(blobs.c.digest == digest).values(state=BlobState.DAMAGED))
-    return Damaged(f"the stored file {digest[:23]} is damaged: {reason}. Submit its model again to repair it")
-
-
-def _chunk_row(blob_id: int, number: int, data: bytes) -> dict[str, object]:
-    return {"blob_id": blob_id, "number": number, "checksum": _checksum(number, data), "data": data}
-
-
-def _checksum(number: int, data: bytes) -> bytes:
-    return blake3(number.to_bytes(8, "little")).update(data).digest(16)
+        conn.execute(update(blobs).where(blobs.c.digest == str(blob.digest)).values(state=BlobState.DAMAGED))
+    return Damaged(f"the stored file {str(blob.digest)[:23]} is damaged: {reason}. Submit its model again to repair it")
 
 
 def _read_file(path: Path) -> Iterator[bytes]:

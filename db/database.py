@@ -1,5 +1,8 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+from trtfarm.db.turns import Turns
 import select
 import threading
 from collections.abc import Iterator
@@ -13,6 +16,10 @@ from sqlalchemy import URL, Connection, Engine, event, exc
 from trtfarm.core.errors import FarmError, StorageFull, Unavailable
 from trtfarm.core.locks import locked
 
+if TYPE_CHECKING:
+    from trtfarm.db.stores.choosing import Stores
+
+_BUSY_SECONDS = 60
 _SQLITE_PRAGMAS = (
     "page_size = 65536",  # Large pages write blobs more than twice as fast. It must come before WAL.
     "auto_vacuum = INCREMENTAL",
@@ -42,19 +49,21 @@ _POSTGRESQL_SETTINGS = (
 class Database:
     """A farm's database. Any thread may use it, and no transaction should be open while something slow happens."""
 
-    def __init__(self, url: str) -> None:
-        self.url = _parse(url)
+    def __init__(self, url: str, store_url: str = "", *, one_connection: bool = False) -> None:
+        """With `one_connection`, threads take turns on PostgreSQL, so that a worker of many slots costs it no more."""
+        self.url, self._store_url = _parse(url), store_url
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgresql_engine(self.url)
+        self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgresql_engine(self.url, one_connection)
         # SQLite's writers wait for one another by sleeping. Within one process, a lock hands over at once.
         self._writer: AbstractContextManager[object] = threading.RLock() if self.is_sqlite else nullcontext()
+        self._turns = Turns() if one_connection and not self.is_sqlite else None
 
     @classmethod
-    def open(cls, url: str) -> Self:
+    def open(cls, url: str, store_url: str = "", *, one_connection: bool = False) -> Self:
         """Connect, and set up a new database. One of another release is refused."""
         from trtfarm.db import versions
 
-        database = cls(url)
+        database = cls(url, store_url, one_connection=one_connection)
         try:
             versions.require_current(database)
         except BaseException:
@@ -62,10 +71,21 @@ class Database:
             raise
         return database
 
+    @cached_property
+    def stores(self) -> "Stores":
+        from trtfarm.db.stores.choosing import Stores
+
+        return Stores(self, self._store_url)
+
+    def hurry_this_thread(self) -> None:
+        """A heartbeat must not wait behind a thread that waits for a row. It gets a second connection for that time."""
+        if self._turns:
+            self._turns.hurry_this_thread()
+
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """For reading only. On PostgreSQL, each statement sees all that has been committed by then."""
-        with self._translated(), self.engine.connect() as conn:
+        with self._translated(), self._turn(), self.engine.connect() as conn:
             if self.is_sqlite:
                 conn.exec_driver_sql("BEGIN")
             yield conn
@@ -81,8 +101,8 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction, committed unless the block raises."""
-        with self._translated(), self._writer, self.engine.begin() as conn:
-            conn.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+        with self._translated(), self._turn(), self._writer, self.engine.begin() as conn:
+            conn.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else conn.info["begin"])
             yield conn
 
     @contextmanager
@@ -104,7 +124,7 @@ class Database:
     @contextmanager
     def autocommit(self) -> Iterator[Connection]:
         """Each statement is a transaction of its own, which saves two round trips."""
-        with self._translated(), self._writer, self.engine.begin() as conn:
+        with self._translated(), self._turn(), self._writer, self.engine.begin() as conn:
             yield conn
 
     def shrink(self) -> None:
@@ -114,6 +134,10 @@ class Database:
                 before = conn.exec_driver_sql("PRAGMA freelist_count").scalar_one()
                 conn.connection.cursor().executescript("PRAGMA incremental_vacuum(512)")
                 if conn.exec_driver_sql("PRAGMA freelist_count").scalar_one() in (0, before):
+                    # The files shrink only at a checkpoint. One that readers are in the way of is left to a later one.
+                    checkpoint = "busy_timeout = 200", "wal_checkpoint(TRUNCATE)", f"busy_timeout = {_BUSY_SECONDS * 1000}"
+                    for pragma in checkpoint:
+                        conn.exec_driver_sql(f"PRAGMA {pragma}")
                     return
 
     def close(self) -> None:
@@ -121,6 +145,9 @@ class Database:
 
     def __str__(self) -> str:
         return str(self.url.database) if self.is_sqlite else str(self.url.set(drivername="postgresql", query={}))
+
+    def _turn(self) -> AbstractContextManager[None]:
+        return self._turns.taking() if self._turns else nullcontext()
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -161,7 +188,7 @@ def _sqlite_engine(url: URL) -> Engine:
     except OSError as error:
         raise FarmError(f"cannot make the folder of the database {file}: {error.strerror}") from error
     engine = sqlalchemy.create_engine(
-        url, max_overflow=-1, hide_parameters=True, connect_args={"timeout": 60, "isolation_level": None}
+        url, max_overflow=-1, hide_parameters=True, connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None}
     )
 
     @event.listens_for(engine, "connect")
@@ -175,11 +202,11 @@ def _sqlite_engine(url: URL) -> Engine:
     return engine
 
 
-def _postgresql_engine(url: URL) -> Engine:
+def _postgresql_engine(url: URL, one_connection: bool) -> Engine:
     try:
         engine = sqlalchemy.create_engine(
             url,
-            pool_size=8,
+            pool_size=1 if one_connection else 8,
             max_overflow=32,
             pool_use_lifo=True,
             hide_parameters=True,
@@ -189,8 +216,14 @@ def _postgresql_engine(url: URL) -> Engine:
         raise FarmError("PostgreSQL needs its driver: pip install 'trtfarm[postgres]'") from None
 
     @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        connection.execute("; ".join(f"SET {setting}" for setting in _POSTGRESQL_SETTINGS))
+    def configure(connection: Any, record: Any) -> None:
+        # A pooler makes up its own process id. Behind one, nothing that a session is told outlasts its transaction.
+        if connection.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,):
+            connection.execute("; ".join(f"SET {setting}" for setting in _POSTGRESQL_SETTINGS))
+            record.info["begin"] = "BEGIN"
+        else:
+            connection.prepare_threshold = None
+            record.info["begin"] = "; ".join(["BEGIN", *(f"SET LOCAL {setting}" for setting in _POSTGRESQL_SETTINGS)])
 
     @event.listens_for(engine, "checkout")
     def check(connection: Any, *_: object) -> None:

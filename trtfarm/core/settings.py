@@ -1,5 +1,8 @@
 """Settings, from `TRTFARM_*` variables and from trtfarm.toml."""
 
+import posixpath
+import re
+from urllib.parse import unquote, urlsplit
 import os
 import tomllib
 from pathlib import Path
@@ -26,6 +29,17 @@ def _broker(url: str) -> str:
     return url
 
 
+def _store(url: str) -> str:
+    """In one spelling, since it is compared with the farm's."""
+    parts = urlsplit(url.strip())
+    path = posixpath.normpath(f"/{unquote(parts.path).lstrip('/')}").rstrip("/")
+    is_folder = parts.scheme == "file" and parts.netloc in ("", "localhost") and parts.path.startswith("/") and path
+    is_bucket = parts.scheme == "s3" and re.fullmatch(r"[\w.-]+", parts.netloc)
+    if url.strip() and (parts.query or parts.fragment or not path.isprintable() or not (is_folder or is_bucket)):
+        raise ValueError("write file:///DIR or s3://BUCKET/PREFIX. S3's keys and endpoint go in the AWS_* variables")
+    return url.strip() and f"{parts.scheme}://{parts.netloc if is_bucket else ''}{path}"
+
+
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -43,6 +57,7 @@ class Settings(BaseModel):
         default_factory=lambda: platformdirs.user_data_path("trtfarm")
     )
     database_url: str | None = Field(None, repr=False)
+    store_url: Annotated[str, AfterValidator(_store)] = ""  # Empty for the database.
     broker_url: Annotated[str, AfterValidator(_broker)] = Field("memory://", repr=False)
     url: str | None = Field(None, repr=False)
     token: str | None = Field(None, repr=False)

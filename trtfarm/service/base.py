@@ -33,9 +33,9 @@ def answers(function: F) -> F:
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, one_connection: bool = False) -> None:
         self.settings, self.caller = settings, Caller.local()
-        self.database = Database.open(settings.database)
+        self.database = Database.open(settings.database, settings.store_url, one_connection=one_connection)
         self._publishers: list[Publisher] = []  # Made at the first need, and shared with every caller's copy.
 
     def on_behalf_of(self, caller: Caller) -> Self:

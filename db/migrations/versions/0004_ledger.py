@@ -110,6 +110,25 @@ def _add_tables() -> None:
         sa.PrimaryKeyConstraint("pattern", name="protections_pk"),
     )
     op.create_table(
+        "stores",
+        needed("url", sa.Text()),
+        needed("turn", sa.Integer()),
+        needed("folder", sa.Text()),
+        sa.PrimaryKeyConstraint("url", name="stores_pk"),
+    )
+    op.create_table(
+        "store_files",
+        needed("key", sa.Text()),
+        needed("store_url", sa.Text()),
+        sa.Column("blob_id", ID),
+        sa.Column("checksums", sa.LargeBinary()),
+        needed("touched_at", sa.Double()),
+        link("store_files", "blob_id", "blobs", "SET NULL"),
+        sa.ForeignKeyConstraint(["store_url"], ["stores.url"], name="store_files_store_url_fk"),
+        sa.PrimaryKeyConstraint("key", name="store_files_pk"),
+        sa.UniqueConstraint("blob_id", name="store_files_blob_id_key"),
+    )
+    op.create_table(
         "event_horizon",
         sa.Column("event_id", ID, nullable=False, autoincrement=False),
         sa.PrimaryKeyConstraint("event_id", name="event_horizon_pk"),

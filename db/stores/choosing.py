@@ -1,0 +1,106 @@
+"""Which store the farm writes to. A process's setting is checked once, and from then on it follows the farm."""
+
+import secrets
+
+from sqlalchemy import ColumnElement, Connection, exists, func, select
+
+from trtfarm.core.errors import Conflict
+from trtfarm.db.database import Database
+from trtfarm.db.schema.blobs import BlobState, blobs
+from trtfarm.db.schema.stores import store_files, stores
+from trtfarm.db.sql import upsert_replacing
+from trtfarm.db.stores import Store, StoreChanged
+from trtfarm.db.stores.in_database import DatabaseStore
+from trtfarm.db.stores.in_files import FileStore
+
+_LOCK = 0x7472_7473
+_CURRENT = select(stores.c.url).order_by(stores.c.turn.desc()).limit(1)
+_HOLD = select(func.pg_advisory_xact_lock_shared(_LOCK))
+
+# Of a row of `blobs`, the store that it lies in.
+PLACE: ColumnElement[str] = func.coalesce(
+    select(store_files.c.store_url).where(store_files.c.blob_id == blobs.c.id).correlate(blobs).scalar_subquery(), ""
+)
+
+
+def shown(url: str) -> str:
+    return url or "the database"
+
+
+def current_url(conn: Connection) -> str:
+    return conn.scalar(_CURRENT) or ""
+
+
+def require_current(conn: Connection, store: Store) -> None:
+    """It holds off a move until the transaction ends, so that nothing arrives in a store after it has been left."""
+    if conn.dialect.name == "postgresql":
+        conn.execute(_HOLD)
+    if current_url(conn) != store.url:
+        raise StoreChanged
+
+
+class Stores:
+    def __init__(self, database: Database, setting: str) -> None:
+        self.setting, self.in_database = setting, DatabaseStore(database)
+        self._database, self._is_checked = database, False
+        self._opened: dict[str, FileStore] = {}
+
+    def current(self) -> Store:
+        """For writing. A farm that has never stored anything takes the store of its first writer."""
+        if not self._is_checked and self.setting and self._is_blank():
+            self.choose(only_if_blank=True)
+        with self._database.read() as conn:
+            url = current_url(conn)
+        return self.at(url)
+
+    def at(self, url: str) -> Store:
+        self.check_setting()
+        return self.files_at(url) if url else self.in_database
+
+    def files_at(self, url: str) -> FileStore:
+        if url not in self._opened:
+            with self._database.read() as conn:
+                folder = conn.execute(select(stores.c.folder).where(stores.c.url == url)).scalar_one()
+            self._opened[url] = FileStore(self._database, url, folder)
+        return self._opened[url]
+
+    def check_setting(self) -> None:
+        """During a move, a store that still holds files is as valid as the new one."""
+        if self._is_checked:
+            return
+        with self._database.read() as conn:
+            url, holds_files = current_url(conn), exists().where(blobs.c.state == BlobState.COMPLETE, self.setting == PLACE)
+            self._is_checked = url == self.setting or bool(conn.scalar(select(holds_files)))
+        if not self._is_checked and not self._is_blank():
+            mend = f"Set it to {url}" if url else "Unset it"
+            raise Conflict(
+                f"the farm's store is {shown(url)}, and TRTFARM_STORE_URL here means {shown(self.setting)}. "
+                f"{mend}, or move the farm with `trtfarm store move`"
+            )
+
+    def choose(self, *, only_if_blank: bool = False) -> None:
+        """Make the store that the settings name the one that everybody writes to."""
+        with self._database.read() as conn:
+            known = conn.scalar(select(stores.c.folder).where(stores.c.url == self.setting))
+            is_current = current_url(conn) == self.setting
+        folder = known or f"farm-{secrets.token_hex(4)}"
+        if self.setting:
+            store = FileStore(self._database, self.setting, folder)
+            # To make it anew would hide a folder that is not mounted, with all that the farm has in it.
+            store.reach() if is_current else store.create()
+        with self._database.write() as conn:
+            if conn.dialect.name == "postgresql":
+                conn.execute(select(func.pg_advisory_xact_lock(_LOCK)))
+            if only_if_blank and not _is_blank(conn):
+                return
+            turn = conn.scalar(select(func.max(stores.c.turn))) or 0
+            row = {"url": self.setting, "turn": turn + 1, "folder": folder}
+            conn.execute(upsert_replacing(conn, stores, ("url",), "turn"), row)
+
+    def _is_blank(self) -> bool:
+        with self._database.read() as conn:
+            return _is_blank(conn)
+
+
+def _is_blank(conn: Connection) -> bool:
+    return not conn.scalar(select(exists(select(stores.c.url)) | exists(select(blobs.c.id))))

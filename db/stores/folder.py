@@ -1,0 +1,41 @@
+"""Files in a folder, which every host of the farm has mounted at the same path."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+
+class Folder:
+    def __init__(self, url: str) -> None:
+        self._root = Path(url.removeprefix("file://"))
+
+    def create(self) -> None:
+        self._root.mkdir(parents=True, exist_ok=True)
+        _sync(self._root.parent)
+
+    def put(self, key: str, data: Iterable[bytes]) -> None:
+        path = self._root / key
+        if path.parent != self._root and not path.parent.exists():
+            path.parent.mkdir(exist_ok=True)  # Never the root: without that, the folder is not mounted.
+            _sync(self._root)
+        with path.open("wb") as file:
+            file.writelines(data)
+            file.flush()
+            os.fsync(file.fileno())
+        _sync(path.parent)
+
+    def get(self, key: str, start: int, stop: int) -> bytes:
+        with (self._root / key).open("rb") as file:
+            file.seek(start)
+            return file.read(stop - start)
+
+    def delete(self, key: str) -> None:
+        (self._root / key).unlink(missing_ok=True)
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

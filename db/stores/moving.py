@@ -1,0 +1,41 @@
+"""Moving a live farm's bytes to another store. Each file is copied and checked before its old copy goes."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from trtfarm.core.errors import Conflict, Damaged, NotFound
+from trtfarm.db import blobs as blob_store
+from trtfarm.db.database import Database
+from trtfarm.db.schema.blobs import BlobState, blobs
+from trtfarm.db.stores import Stalled, cleaning
+from trtfarm.db.stores.choosing import PLACE, shown
+
+
+class Moved(NamedTuple):
+    files: int
+    bytes: int
+
+
+def move(database: Database, on_progress: Callable[[Moved, Moved], object]) -> Moved:
+    """To the store that the settings name. `on_progress` is told what has moved, and what there is to move."""
+    stores, done = database.stores, Moved(0, 0)
+    stores.choose()
+    astray = select(blobs.c.id, blobs.c.bytes).where(blobs.c.state == BlobState.COMPLETE, stores.setting != PLACE)
+    while True:
+        with database.read() as conn:
+            left = conn.execute(astray.order_by(blobs.c.id)).all()
+        total = Moved(done.files + len(left), done.bytes + sum(blob.bytes for blob in left))
+        for blob in left:
+            if (target := stores.current()).url != stores.setting:
+                raise Conflict(f"somebody else is moving the farm, to {shown(target.url)}. That move goes on")
+            with suppress(Damaged, NotFound, Stalled):  # It has been marked, or `gc` has taken it.
+                blob_store.copy(database, blob.id, target)
+                cleaning.delete_old_copies(database, blob.id)
+                done = Moved(done.files + 1, done.bytes + blob.bytes)
+                on_progress(done, total)
+        if not left:
+            cleaning.delete_unused(database)
+            return done
