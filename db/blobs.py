@@ -108,7 +108,8 @@ def put_small(database: Database, contents: Mapping[str, bytes]) -> None:
             raise Conflict(f"the bytes that were sent as {digest} are not those. Did the file change meanwhile?")
     while contents:
         with suppress(StoreChanged), writing_small(database, contents) as commit, database.write() as conn:
-            return commit(conn)
+            commit(conn)
+            return
 
 
 @contextmanager

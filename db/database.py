@@ -1,25 +1,26 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
-from trtfarm.db.turns import Turns
 import select
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import sqlalchemy
 from sqlalchemy import URL, Connection, Engine, event, exc
 
 from trtfarm.core.errors import FarmError, StorageFull, Unavailable
 from trtfarm.core.locks import locked
+from trtfarm.db.turns import Turns
 
 if TYPE_CHECKING:
     from trtfarm.db.stores.choosing import Stores
 
 _BUSY_SECONDS = 60
+_RUN_SECONDS = 0.4
 _SQLITE_PRAGMAS = (
     "page_size = 65536",  # Large pages write blobs more than twice as fast. It must come before WAL.
     "auto_vacuum = INCREMENTAL",
@@ -56,6 +57,7 @@ class Database:
         self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgresql_engine(self.url, one_connection)
         # SQLite's writers wait for one another by sleeping. Within one process, a lock hands over at once.
         self._writer: AbstractContextManager[object] = threading.RLock() if self.is_sqlite else nullcontext()
+        self._rest_at = 0.0
         self._turns = Turns() if one_connection and not self.is_sqlite else None
 
     @classmethod
@@ -106,6 +108,13 @@ class Database:
             yield conn
 
     @contextmanager
+    def giving_way(self) -> Iterator[Connection]:
+        """One of many writes in a row. SQLite's other writers poll for its lock, and get it only if it rests."""
+        self._rest()
+        with self.write() as conn:
+            yield conn
+
+    @contextmanager
     def migrating(self) -> Iterator[Connection]:
         """A write that may rebuild a table. With SQLite's foreign keys on, dropping the old one would cascade."""
         if not self.is_sqlite:
@@ -130,12 +139,17 @@ class Database:
     def shrink(self) -> None:
         """Give SQLite's free pages back to the file system, a few at a time. PostgreSQL reuses its own."""
         while self.is_sqlite:
+            self._rest()
             with self._translated(), self._writer, self.engine.connect() as conn:
                 before = conn.exec_driver_sql("PRAGMA freelist_count").scalar_one()
                 conn.connection.cursor().executescript("PRAGMA incremental_vacuum(512)")
                 if conn.exec_driver_sql("PRAGMA freelist_count").scalar_one() in (0, before):
                     # The files shrink only at a checkpoint. One that readers are in the way of is left to a later one.
-                    checkpoint = "busy_timeout = 200", "wal_checkpoint(TRUNCATE)", f"busy_timeout = {_BUSY_SECONDS * 1000}"
+                    checkpoint = (
+                        "busy_timeout = 200",
+                        "wal_checkpoint(TRUNCATE)",
+                        f"busy_timeout = {_BUSY_SECONDS * 1000}",
+                    )
                     for pragma in checkpoint:
                         conn.exec_driver_sql(f"PRAGMA {pragma}")
                     return
@@ -145,6 +159,12 @@ class Database:
 
     def __str__(self) -> str:
         return str(self.url.database) if self.is_sqlite else str(self.url.set(drivername="postgresql", query={}))
+
+    def _rest(self) -> None:
+        if self.is_sqlite and time.monotonic() > self._rest_at:
+            # A writer that has waited for long tries every 100 ms.
+            time.sleep(0.11 if time.monotonic() < self._rest_at + _RUN_SECONDS else 0)
+            self._rest_at = time.monotonic() + _RUN_SECONDS
 
     def _turn(self) -> AbstractContextManager[None]:
         return self._turns.taking() if self._turns else nullcontext()

@@ -1,17 +1,31 @@
 """Removing what nothing needs, beside running workers and submissions.
 
 A row stays while any table refers to it by a foreign key that does not cascade. So a table that is added later
-keeps what it needs just by referring to it.
+keeps what it needs just by referring to it. Candidates are found by reading alone, which is all that a dry run does.
+They then go a few at a time, each piece locked and tested again.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, delete, exists, or_, select, update
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    ForeignKey,
+    Table,
+    and_,
+    delete,
+    exists,
+    func,
+    or_,
+    select,
+    update,
+)
 
-from trtfarm.db import blobs as blob_store
 from trtfarm.db import events, queries, schema
 from trtfarm.db import recipes as recipe_store
 from trtfarm.db.database import Database
@@ -23,12 +37,15 @@ from trtfarm.db.schema.fleet import timing_caches, workers
 from trtfarm.db.schema.jobs import QUEUED, batches, jobs
 from trtfarm.db.schema.recipes import models, names, recipes
 from trtfarm.db.schema.releases import release_requests
+from trtfarm.db.schema.rollouts import rollouts
 from trtfarm.db.sql import now, pieces
+from trtfarm.db.stores import ABANDONED_SECONDS, cleaning
 
 # A blob is stored before the row that refers to it, and a batch of `convert` before its jobs.
 GRACE_SECONDS = 3600.0
+_PIECE = 500
 
-Transaction = Callable[[], AbstractContextManager[Connection]]
+Gone = Mapping[Table, Collection[Any]]  # In a dry run, the keys of the rows that would have gone by now.
 
 _ANSWERS_A_JOB = exists().where(QUEUED, jobs.c.build_key == engines.c.build_key)
 _later = release_requests.alias("later")
@@ -38,42 +55,104 @@ _IS_REPEATED = and_(
 )
 
 
+@dataclass(frozen=True)
+class _Rule:
+    """The rows of a table that may go. `keep` gives those of some rows that the ledger needs."""
+
+    table: Table
+    unneeded: Sequence[ColumnElement[bool]] = ()
+    keep: Callable[[Connection, Sequence[Any]], Collection[Any]] = lambda *_: ()
+
+    @property
+    def key(self) -> Column[Any]:
+        return [*self.table.primary_key][-1]
+
+
 def collect(database: Database, retention: float, *, dry_run: bool = False) -> dict[str, int]:
     """Gives how many jobs, revisions, engines, models, blobs and bytes went."""
-    if dry_run:
-        with database.write() as conn:
-            removed = _sweep(lambda: nullcontext(conn), retention)
-            conn.rollback()
-        return removed
-    removed = _sweep(database.write, retention)
-    with database.read() as conn:
-        doomed = conn.scalars(select(blobs.c.id).where(blobs.c.state == BlobState.DELETING)).all()
-    for blob_id in doomed:
-        blob_store.discard(database, blob_id)
-    database.shrink()
-    return removed
+    database.stores.check_setting()
+    return (_count if dry_run else _remove)(database, retention)
 
 
-def _sweep(transaction: Transaction, retention: float) -> dict[str, int]:
+def _rules(retention: float, gone: Gone, leaving: Collection[tuple[str, str]]) -> list[_Rule]:
+    """In an order in which a row goes before those that it refers to."""
     old, settled = now() - retention, now() - max(retention, GRACE_SECONDS)
-    with transaction() as conn:
-        expiry.expire(conn, old)
-    removed = {
-        "jobs": _remove(transaction, jobs, _job_is_history(old)),
-        "revisions": _remove(transaction, recipes, recipes.c.created_at <= old, keep=_standing_recipes),
-        "engines": _remove(transaction, engines, engines.c.created_at <= old, ~_ANSWERS_A_JOB, keep=_bound_engines),
-        "models": _remove(transaction, models),
-    }
-    _remove(transaction, batches, batches.c.created_at < settled)
-    _remove(transaction, release_requests, _IS_REPEATED)
-    _remove(transaction, workers, workers.c.expires_at < settled)
-    with transaction() as conn:
-        conn.execute(delete(timing_caches).where(timing_caches.c.created_at < settled))
-        stale = events.prunable(conn, old)
+    bound = partial(_bound_engines, gone=gone, leaving=leaving)
+    abandoned = and_(blobs.c.state == BlobState.WRITING, blobs.c.touched_at < now() - ABANDONED_SECONDS)
+    return [
+        _Rule(jobs, [_job_is_history(old)]),
+        _Rule(recipes, [recipes.c.created_at <= old], _standing_recipes),
+        _Rule(engines, [engines.c.created_at <= old, ~_ANSWERS_A_JOB], bound),
+        _Rule(models),
+        _Rule(batches, [batches.c.created_at < settled]),
+        _Rule(release_requests, [_IS_REPEATED]),
+        _Rule(workers, [workers.c.expires_at < settled]),
+        _Rule(timing_caches, [timing_caches.c.created_at < settled]),
+        _Rule(blobs, [or_(blobs.c.touched_at < now() - GRACE_SECONDS, abandoned), blobs.c.state != BlobState.DELETING]),
+    ]
+
+
+def _count(database: Database, retention: float) -> dict[str, int]:
+    gone: dict[Table, Collection[Any]] = defaultdict(set)
+    with database.snapshot() as conn:
+        gone[rollouts] = expiry.expiring(conn, now() - retention)  # They lose their items.
+        for rule in _rules(retention, gone, expiry.toolchains_left_behind(conn, now() - retention)):
+            found = pieces(_candidates(conn, rule, gone), _PIECE)
+            gone[rule.table] = {key for piece in found for key in set(piece) - set(rule.keep(conn, piece))}
+        sizes = (select(func.sum(blobs.c.bytes)).where(blobs.c.id.in_(piece)) for piece in pieces(gone[blobs]))
+        return _summary({table: len(keys) for table, keys in gone.items()}, sum(map(conn.scalar, sizes)))
+
+
+def _remove(database: Database, retention: float) -> dict[str, int]:
+    expiry.expire(database, now() - retention)
+    counts: dict[Table, int] = defaultdict(int)
+    freed = 0
+    for rule in _rules(retention, {}, ()):
+        with database.read() as conn:
+            found = _candidates(conn, rule, {})
+        for piece in pieces(found, _PIECE):
+            with database.giving_way() as conn:
+                unneeded = (rule.key.in_(_locked(conn, rule, piece)), *rule.unneeded, *_unreferenced(rule.table))
+                if rule.table is blobs:
+                    doom = update(blobs).where(*unneeded).values(state=BlobState.DELETING, digest=None)
+                    sizes = conn.scalars(doom.returning(blobs.c.bytes)).all()
+                    counts[blobs], freed = counts[blobs] + len(sizes), freed + sum(sizes)
+                else:
+                    counts[rule.table] += conn.execute(delete(rule.table).where(*unneeded)).rowcount
+    with database.read() as conn:
+        stale = events.prunable(conn, now() - retention)
     for piece in pieces(stale):
-        with transaction() as conn:
+        with database.giving_way() as conn:
             events.prune(conn, piece)
-    return removed | _doom_blobs(transaction)
+    cleaning.delete_unused(database)
+    return _summary(counts, freed)
+
+
+def _summary(counts: Mapping[Table, int], freed: int) -> dict[str, int]:
+    tables = {"jobs": jobs, "revisions": recipes, "engines": engines, "models": models, "blobs": blobs}
+    return {name: counts.get(table, 0) for name, table in tables.items()} | {"bytes": int(freed)}
+
+
+def _candidates(conn: Connection, rule: _Rule, gone: Gone) -> list[Any]:
+    found = set(conn.scalars(select(rule.key).where(*rule.unneeded)))
+    for link in _links_to(rule.table) if found else ():
+        # A row that refers to it goes by itself, or with a row that it belongs to.
+        other = link.parent.table
+        owners = {one.parent: gone.get(one.column.table) for one in other.foreign_keys if one.ondelete == "CASCADE"}
+        owners = {column: keys for column, keys in (owners | {_Rule(other).key: gone.get(other)}).items() if keys}
+        for key, *held_by in conn.execute(
+            select(rule.key, *owners).join_from(other, rule.table, link.parent == link.column)
+        ):
+            if not any(value in (keys or ()) for value, keys in zip(held_by, owners.values(), strict=True)):
+                found.discard(key)
+    return sorted(found)
+
+
+def _locked(conn: Connection, rule: _Rule, piece: Sequence[Any]) -> set[Any]:
+    if rule.table is recipes:
+        recipe_store.lock_names(conn, conn.scalars(select(recipes.c.name).where(recipes.c.id.in_(piece))))
+    locked = conn.scalars(select(rule.key).where(rule.key.in_(piece)).with_for_update(skip_locked=True)).all()
+    return set(locked) - set(rule.keep(conn, locked))
 
 
 def _job_is_history(old: ColumnElement[float]) -> ColumnElement[bool]:
@@ -96,57 +175,18 @@ def _standing_recipes(conn: Connection, recipe_ids: Sequence[Any]) -> set[Any]:
     return {row.id for row in rows if {row.revision, row.stands_in_for} & {row.latest_revision, *released[row.name]}}
 
 
-def _bound_engines(conn: Connection, engine_ids: Sequence[Any]) -> set[Any]:
-    return {row.engine_id for row in ledger.bound_among(conn, engine_ids)}
-
-
-def _remove(
-    transaction: Transaction,
-    table: Table,
-    *unneeded: ColumnElement[bool],
-    keep: Callable[[Connection, Sequence[Any]], set[Any]] = lambda *_: set(),
-) -> int:
-    """`keep` gives those of some locked rows that the ledger needs."""
-    (key,) = table.primary_key
-    return sum(
-        conn.execute(delete(table).where(key.in_(set(locked) - keep(conn, locked)), *conditions)).rowcount
-        for conn, locked, conditions in _locked_pieces(transaction, table, *unneeded)
-    )
-
-
-def _doom_blobs(transaction: Transaction) -> dict[str, int]:
-    sizes: list[int] = []
-    stale = (blobs.c.touched_at < now() - GRACE_SECONDS, blobs.c.state != BlobState.DELETING)
-    for conn, locked, conditions in _locked_pieces(transaction, blobs, *stale):
-        doom = update(blobs).where(blobs.c.id.in_(locked), *conditions).values(state=BlobState.DELETING, digest=None)
-        sizes += conn.scalars(doom.returning(blobs.c.bytes))
-    return {"blobs": len(sizes), "bytes": sum(sizes)}
-
-
-def _locked_pieces(
-    transaction: Transaction, table: Table, *unneeded: ColumnElement[bool]
-) -> Iterator[tuple[Connection, list[object], list[ColumnElement[bool]]]]:
-    """Candidates, locked a few at a time. The caller tests the conditions again, now that nothing can change them."""
-    (key,) = table.primary_key
-    conditions = [*unneeded, *_unreferenced(table)]
-    with transaction() as conn:
-        candidates = conn.scalars(select(key).where(*conditions)).all()
-    for piece in pieces(candidates, 500):
-        with transaction() as conn:
-            if table is recipes:
-                recipe_store.lock_names(conn, conn.scalars(select(recipes.c.name).where(key.in_(piece))))
-            yield (
-                conn,
-                list(conn.scalars(select(key).where(key.in_(piece)).with_for_update(skip_locked=True))),
-                conditions,
-            )
+def _bound_engines(
+    conn: Connection, engine_ids: Sequence[Any], gone: Gone, leaving: Collection[tuple[str, str]]
+) -> set[Any]:
+    rows = (row for row in ledger.bound_among(conn, engine_ids) if row.recipe_id not in gone.get(recipes, ()))
+    return {row.engine_id for row in rows if (row.platform, row.toolchain) not in leaving}
 
 
 @cache
+def _links_to(table: Table) -> list[ForeignKey]:
+    links = (link for other in schema.whole().tables.values() for link in other.foreign_keys)
+    return [link for link in links if link.column.table is table and link.ondelete is None]
+
+
 def _unreferenced(table: Table) -> list[ColumnElement[bool]]:
-    return [
-        ~exists().where(*(link.parent == link.column for link in constraint.elements)).correlate(table)
-        for other in schema.whole().tables.values()
-        for constraint in other.foreign_key_constraints
-        if constraint.referred_table is table and constraint.ondelete is None
-    ]
+    return [~exists().where(link.parent == link.column).correlate(table) for link in _links_to(table)]

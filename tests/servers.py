@@ -61,6 +61,12 @@ class Server:
         self.process.kill()
         self.process.wait()
 
+    def freeze(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
+
 
 class Redis(Server):
     def __init__(self):
@@ -86,12 +92,6 @@ class Redis(Server):
     def flush(self):
         with self.client() as client:
             client.flushall()
-
-    def freeze(self):
-        self.process.send_signal(signal.SIGSTOP)
-
-    def thaw(self):
-        self.process.send_signal(signal.SIGCONT)
 
 
 class Postgres(Server):
@@ -156,6 +156,34 @@ class Postgres(Server):
             self.process.send_signal(signal.SIGQUIT)
             self.process.wait()
             psutil.wait_procs(backends, timeout=5)
+
+
+class PgBouncer(Server):
+    """In transaction mode, with so few connections to PostgreSQL that each serves many clients."""
+
+    def __init__(self, postgres):
+        self.program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+        if not self.program:
+            missing("PgBouncer", "apt install pgbouncer")
+        super().__init__()
+        self.postgres = postgres
+        self.folder.chmod(0o755)
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=farm\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
+            "server_reset_query_always = 1\n"  # So that whatever leans on a session fails at once.
+        )
+
+    def start(self):
+        self.spawn([self.program, "pgbouncer.ini"], **self.postgres.owner)
+
+    def answers(self):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            return True
+
+    def new_database(self):
+        return self.postgres.new_database().replace(f":{self.postgres.port}/", f":{self.port}/")
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -56,6 +56,7 @@ class Attempt:
     def __init__(self, host: Host, slot: Slot, claim: leases.Claim) -> None:
         self.lease = claim.lease
         self.stop = threading.Event()
+        self.slot_freed = threading.Event()  # Set once it only has an engine to store, or has ended.
         self.host_failed = False
         self.log = AttemptLog(host.database, claim.lease)
         self._host, self._slot, self._claim = host, slot, claim
@@ -78,11 +79,9 @@ class Attempt:
         try:
             options = BuildOptions.from_json(self._claim.options)
             need = memory.expected(self._claim.model_bytes, verify=options.verify)
-            with (
-                self._host.budget.admit(need, self.stop, lambda: self.log.set_phase("waiting for memory")),
-                self._host.workspace.scratch() as scratch,
-            ):
-                result = self._persist(lambda: self._build(options, scratch))
+            with self._host.workspace.scratch() as scratch:
+                with self._host.budget.admit(need, self.stop, lambda: self.log.set_phase("waiting for memory")):
+                    result = self._persist(lambda: self._build(options, scratch))
                 self._commit(result, scratch / "engine")
         except leases.LeaseLost:
             raise
@@ -169,12 +168,27 @@ class Attempt:
 
     def _succeed(self, result: BuildResult, file: Path) -> None:
         self.log.set_phase("storing")
-        small = file.read_bytes() if file.stat().st_size <= blobs.CHUNK_BYTES else None
-        if small is None:
-            blob = self._persist(lambda: blobs.put_file(self._database, file, verify=self._claim.force))
-            self._host.local_files.keep_engine(blob.digest, file, self._host.workspace.root)
+        if file.stat().st_size > blobs.CHUNK_BYTES:
+            with self._host.slots.storing(self._slot):
+                self.slot_freed.set()
+                blob = self._persist(lambda: blobs.put_file(self._database, file, verify=self._claim.force))
+                self._host.local_files.keep_engine(blob.digest, file, self._host.workspace.root)
+                self.log.note(f"The engine is {blob.digest}")
+                self._end(lambda conn: self._link(conn, result, blob), result)
         else:
-            blob = blobs.Blob(digests.of_bytes(small), len(small))
+            data = file.read_bytes()
+            blob = blobs.Blob(digests.of_bytes(data), len(data))
+            self.log.note(f"The engine is {blob.digest}")
+
+            def store_and_link() -> None:
+                with blobs.writing_small(self._database, {blob.digest: data}) as keep, self._ending(result) as conn:
+                    keep(conn)
+                    self._link(conn, result, blob)
+
+            self._persist(store_and_link)
+        self._announce("succeeded")
+
+    def _link(self, conn: Connection, result: BuildResult, blob: blobs.Blob) -> None:
         engine = {
             **blob._asdict(),
             "importer": result.importer,
@@ -187,15 +201,7 @@ class Attempt:
             "build_seconds": result.build_seconds,
             "peak_memory": result.peak_memory,
         }
-
-        def link(conn: Connection) -> None:
-            if small is not None:
-                blobs.write_small(conn, {blob.digest: small})
-            leases.succeed(conn, self.lease, engine)
-
-        self.log.note(f"The engine is {blob.digest}")
-        self._end(link, result)
-        self._announce("succeeded")
+        leases.succeed(conn, self.lease, engine)
 
     def _fail(self, failure: Failure, error: str, result: BuildResult | None = None) -> None:
         state = State.UNSUPPORTED if result and result.outcome is Outcome.UNSUPPORTED else State.FAILED
@@ -231,15 +237,20 @@ class Attempt:
 
     def _end(self, transition: Callable[[Connection], T], result: BuildResult | None = None) -> T:
         def commit() -> T:
-            with self.log.closing() as conn:
-                if result:  # First, since a submission too locks a model before it locks a name.
-                    recipes.note_operators(conn, self._claim.model_digest, result.operators)
+            with self._ending(result) as conn:
                 return transition(conn)
 
         return self._persist(commit)
 
+    @contextmanager
+    def _ending(self, result: BuildResult | None) -> Iterator[Connection]:
+        with self.log.closing() as conn:
+            if result:  # First, since a submission too locks a model before it locks a name.
+                recipes.note_operators(conn, self._claim.model_digest, result.operators)
+            yield conn
+
     def _persist(self, step: Callable[[], T]) -> T:
-        """Outlast a database that is restarting."""
+        """Outlast a database or a store that is restarting."""
         while True:
             try:
                 return step()

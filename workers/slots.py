@@ -3,8 +3,8 @@
 import os
 import threading
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import combinations, cycle, islice
 from pathlib import Path
@@ -27,6 +27,7 @@ class Slot:
     gpu: gpus.Gpu | None
     gpu_archs: tuple[str, ...] = ()
     busy: bool = False
+    storing: bool = False
     fault: str | None = None
 
 
@@ -123,6 +124,19 @@ class Slots:
             slot.busy = False
             self._changed.notify_all()
 
+    @contextmanager
+    def storing(self, slot: Slot) -> Iterator[None]:
+        """A slot may start its next build while its last engine is stored. A second engine waits for the first."""
+        with self._changed:
+            self._changed.wait_for(lambda: not slot.storing)
+            slot.storing = True
+        try:
+            yield
+        finally:
+            with self._changed:
+                slot.storing = False
+                self._changed.notify_all()
+
     def retire(self, failed: Slot, reason: str) -> None:
         """Take out of service every slot on the GPU of this one."""
         with self._changed:
@@ -138,7 +152,7 @@ class Slots:
 
     def wait_idle(self, seconds: float) -> bool:
         with self._changed:
-            return self._changed.wait_for(lambda: not any(slot.busy for slot in self.all), seconds)
+            return self._changed.wait_for(lambda: not any(slot.busy or slot.storing for slot in self.all), seconds)
 
     def close(self) -> None:
         self.stop_lending()

@@ -63,6 +63,7 @@ class Worker:
         self._wake, self._closed, self._hurry = threading.Event(), threading.Event(), threading.Event()
         self._claimed: set[str] = set()
         self._placed: object = None
+        self._rest_until = 0.0
         self._adopted: threading.Thread | None = None
         self._troubles: dict[str, str] = {}
 
@@ -70,6 +71,7 @@ class Worker:
         settings, info = self._settings, self._slots.describe()
         own = settings.embedded or self._batch_id is not None
         url = "memory://localhost" if own else settings.broker_url
+        self._database.stores.current().reach()
         with ExitStack() as stack:
             workspace = Workspace(self._database, settings.home / "work", settings.cache_size)
             stack.callback(workspace.close)
@@ -149,18 +151,25 @@ class Worker:
         if claim is None:
             return
         self._attempts[claim.lease] = attempt = Attempt(self._host, slot, claim)
-        try:
-            if self._hurry.is_set():
-                attempt.stop.set()
+        if self._hurry.is_set():
+            attempt.stop.set()
+        threading.Thread(target=self._see_through, args=(attempt,), name="attempt", daemon=True).start()
+        attempt.slot_freed.wait()
+        self._hurry.wait(self._rest_until - time.monotonic())
+
+    def _see_through(self, attempt: Attempt) -> None:
+        with self._tolerating("attempt"):
             attempt.run()
-        finally:
-            del self._attempts[claim.lease]
         if attempt.host_failed and self._batch_id is None:
             # A host with a full disk fails fast. Without a pause, it would use up the attempts of the whole queue.
-            self._hurry.wait(_REST_SECONDS)
+            self._rest_until = time.monotonic() + _REST_SECONDS
+        del self._attempts[attempt.lease]
+        attempt.slot_freed.set()
+        self.progressed.set()
 
     def _keep_alive(self) -> None:
         """This has a thread to itself, so that a frozen broker costs no lease."""
+        self._database.hurry_this_thread()
         seconds = self._settings.lease_seconds
         renewed, reported = time.monotonic(), self._standing()
         while not self._closed.wait(_BEAT_SECONDS):

@@ -17,10 +17,13 @@ _LOCK = 0x7472_7473
 _CURRENT = select(stores.c.url).order_by(stores.c.turn.desc()).limit(1)
 _HOLD = select(func.pg_advisory_xact_lock_shared(_LOCK))
 
-# Of a row of `blobs`, the store that it lies in.
-PLACE: ColumnElement[str] = func.coalesce(
-    select(store_files.c.store_url).where(store_files.c.blob_id == blobs.c.id).correlate(blobs).scalar_subquery(), ""
-)
+_place = select(store_files.c.store_url).where(store_files.c.blob_id == blobs.c.id).correlate(blobs).scalar_subquery()
+_place_or_database = func.coalesce(_place, "")
+
+
+def lies_in(url: str) -> ColumnElement[bool]:
+    """Of a row of `blobs`."""
+    return _place_or_database == url
 
 
 def shown(url: str) -> str:
@@ -29,6 +32,16 @@ def shown(url: str) -> str:
 
 def current_url(conn: Connection) -> str:
     return conn.scalar(_CURRENT) or ""
+
+
+def bytes_by_store(conn: Connection) -> dict[str, int]:
+    placed = (
+        select(_place_or_database.label("url"), blobs.c.bytes).where(blobs.c.state == BlobState.COMPLETE).subquery()
+    )
+    return {
+        url: int(size)
+        for url, size in conn.execute(select(placed.c.url, func.sum(placed.c.bytes)).group_by(placed.c.url))
+    }
 
 
 def require_current(conn: Connection, store: Store) -> None:
@@ -69,7 +82,10 @@ class Stores:
         if self._is_checked:
             return
         with self._database.read() as conn:
-            url, holds_files = current_url(conn), exists().where(blobs.c.state == BlobState.COMPLETE, self.setting == PLACE)
+            url, holds_files = (
+                current_url(conn),
+                exists().where(blobs.c.state == BlobState.COMPLETE, lies_in(self.setting)),
+            )
             self._is_checked = url == self.setting or bool(conn.scalar(select(holds_files)))
         if not self._is_checked and not self._is_blank():
             mend = f"Set it to {url}" if url else "Unset it"

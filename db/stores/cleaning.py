@@ -25,7 +25,9 @@ log = logging.getLogger(__name__)
 def discard(database: Database, blob_id: int) -> None:
     """A blob that never got its digest."""
     with database.write() as conn:
-        conn.execute(update(blobs).where(blobs.c.id == blob_id, blobs.c.digest.is_(None)).values(state=BlobState.DELETING))
+        conn.execute(
+            update(blobs).where(blobs.c.id == blob_id, blobs.c.digest.is_(None)).values(state=BlobState.DELETING)
+        )
     _delete_blobs(database, blobs.c.id == blob_id)
     _delete_files(database)
 
@@ -58,7 +60,7 @@ def _delete_blobs(database: Database, *which: ColumnElement[bool]) -> None:
         for blob in piece:
             if not 0 < blob.bytes <= _PIECE_BYTES / len(piece):
                 database.stores.in_database.delete(blob.id, _IS_DOOMED)
-        with database.write() as conn:
+        with database.giving_way() as conn:
             let_go_of_files(conn, blob_ids := [blob.id for blob in piece])
             conn.execute(delete(blobs).where(blobs.c.id.in_(blob_ids)))
 
@@ -66,7 +68,9 @@ def _delete_blobs(database: Database, *which: ColumnElement[bool]) -> None:
 def _delete_files(database: Database) -> None:
     by_store = defaultdict(list)
     with database.read() as conn:
-        for file in conn.execute(select(store_files).where(store_files.c.blob_id.is_(None), store_files.c.touched_at == 0)):
+        for file in conn.execute(
+            select(store_files).where(store_files.c.blob_id.is_(None), store_files.c.touched_at == 0)
+        ):
             by_store[file.store_url].append(file.key)
     for url, keys in by_store.items():
         try:

@@ -16,7 +16,9 @@ _CHUNK = (
     .where(chunks.c.blob_id == bindparam("blob"), chunks.c.number == bindparam("number"))
     .execution_options(binary_results=True)
 )
-_TOUCH = update(blobs).where(blobs.c.id == bindparam("blob"), blobs.c.state != BlobState.DELETING).values(touched_at=now())
+_TOUCH = (
+    update(blobs).where(blobs.c.id == bindparam("blob"), blobs.c.state != BlobState.DELETING).values(touched_at=now())
+)
 _LET_GO = update(store_files).where(store_files.c.blob_id.in_(bindparam("blobs"))).values(blob_id=None, touched_at=0)
 
 
@@ -62,7 +64,7 @@ class DatabaseStore:
         locked = select(blobs.c.id).where(blobs.c.id == blob_id).with_for_update(key_share=True)
         erase = delete(chunks).where(chunks.c.blob_id == blob_id, chunks.c.number.in_(some))
         while True:
-            with self._database.write() as conn:
+            with self._database.giving_way() as conn:
                 conn.execute(locked)
                 if not conn.scalar(locked.where(unneeded)) or conn.execute(erase).rowcount < 16:
                     return

@@ -55,7 +55,7 @@ class FileStore:
 
         def data(key: str) -> Iterator[bytes]:
             touched = time.monotonic()
-            for chunk in chunks:
+            for chunk in _not_the_stores_fault(chunks):
                 if time.monotonic() - touched > ABANDONED_SECONDS / 10:
                     touched = time.monotonic()
                     with self._database.write() as conn:
@@ -140,3 +140,10 @@ def _attach(conn: Connection, files: Mapping[int, tuple[str, bytes]]) -> None:
     for blob_id, (key, checksums) in files.items():
         if not conn.execute(_TOUCH, {"file": key, "blob_id": blob_id, "checksums": checksums}).rowcount:
             raise Stalled
+
+
+def _not_the_stores_fault(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    try:
+        yield from chunks
+    except OSError as error:
+        raise FarmError(f"cannot read what was to be stored: {error}") from error

@@ -11,7 +11,7 @@ from trtfarm.db import blobs as blob_store
 from trtfarm.db.database import Database
 from trtfarm.db.schema.blobs import BlobState, blobs
 from trtfarm.db.stores import Stalled, cleaning
-from trtfarm.db.stores.choosing import PLACE, shown
+from trtfarm.db.stores.choosing import lies_in, shown
 
 
 class Moved(NamedTuple):
@@ -23,7 +23,7 @@ def move(database: Database, on_progress: Callable[[Moved, Moved], object]) -> M
     """To the store that the settings name. `on_progress` is told what has moved, and what there is to move."""
     stores, done = database.stores, Moved(0, 0)
     stores.choose()
-    astray = select(blobs.c.id, blobs.c.bytes).where(blobs.c.state == BlobState.COMPLETE, stores.setting != PLACE)
+    astray = select(blobs.c.id, blobs.c.bytes).where(blobs.c.state == BlobState.COMPLETE, ~lies_in(stores.setting))
     while True:
         with database.read() as conn:
             left = conn.execute(astray.order_by(blobs.c.id)).all()

@@ -50,10 +50,10 @@ def test_only_what_nothing_needs_is_removed(ledger, farm):
 def test_asking_for_a_blob_keeps_it_and_an_abandoned_upload_goes(ledger, farm, monkeypatch):
     def cut_off():
         yield b"half"
-        raise ConnectionError
+        raise SystemExit  # As if killed: a writer that can, removes what it has written.
 
     monkeypatch.setattr(blobs, "CHUNK_BYTES", 4)
-    with pytest.raises(ConnectionError):
+    with pytest.raises(SystemExit):
         blobs.put(ledger.database, cut_off())
     wanted, _ = ledger.store(b"keep"), ledger.store(b"drop")
     age_blobs(ledger)

@@ -69,3 +69,14 @@ class Health(Result):
 class Upgrade(Result):
     before: str | None
     after: str
+
+
+class StoreMove(Result):
+    """What `store move` has moved so far."""
+
+    store: str  # Its URL, or "the database".
+    files: int
+    bytes: int
+    total_files: int
+    total_bytes: int
+    damaged: list[str] = []  # Names whose files could not be read, and stay where they were.

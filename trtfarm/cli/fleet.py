@@ -1,7 +1,8 @@
-"""The commands that run a farm: worker, workers, gc, doctor and db."""
+"""The commands that run a farm: worker, workers, gc, doctor, db and store."""
 
+import time
 from contextlib import suppress
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,8 +10,12 @@ from trtfarm.cli.build import Gpu, GpuArchs, PluginFiles, SlotCount
 from trtfarm.cli.common import Json, duration, open_farm, print_json, say, size, table, tell
 from trtfarm.core.text import plural
 
+if TYPE_CHECKING:
+    from trtfarm.client import StoreMove
+
 commands = typer.Typer()
 db = typer.Typer(help="Look after the database.", no_args_is_help=True)
+store = typer.Typer(help="Look after the store that holds models and engines.", no_args_is_help=True)
 
 
 @commands.command()
@@ -88,3 +93,26 @@ def upgrade(json: Json = False) -> None:
     with open_farm() as farm:
         done = farm.db_upgrade()
     tell(done, json, f"The database is {'up to date,' if done.before == done.after else 'now'} at schema {done.after}.")
+
+
+@store.command()
+def move(json: Json = False) -> None:
+    """Move every stored file to the store that TRTFARM_STORE_URL names, while the farm works."""
+    told = time.monotonic()
+
+    def show(so_far: "StoreMove") -> None:
+        nonlocal told
+        if time.monotonic() > told + 5:
+            told = time.monotonic()
+            say(
+                f"{so_far.files:,} of {so_far.total_files:,} files, {size(so_far.bytes)} of {size(so_far.total_bytes)}",
+                err=True,
+            )
+
+    with open_farm() as farm:
+        done = farm.store_move(on_progress=show)
+    lines = [f"Moved {size(done.bytes)} in {plural(done.files, 'file')}. The farm's store is {done.store}."]
+    if done.damaged:
+        lines.append(f"Damaged files were left behind. Submit these models again: {', '.join(done.damaged)}")
+    tell(done, json, *lines)
+    raise typer.Exit(1 if done.damaged else 0)

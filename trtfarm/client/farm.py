@@ -4,6 +4,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -26,7 +27,7 @@ from trtfarm.api.jobs import (
     RetryJob,
     Status,
 )
-from trtfarm.api.local import Check, CheckedModel, Cleanup, Health, Upgrade
+from trtfarm.api.local import Check, CheckedModel, Cleanup, Health, StoreMove, Upgrade
 from trtfarm.api.rollouts import Repair
 from trtfarm.client.base import Connected
 from trtfarm.client.names import NameVerbs
@@ -217,11 +218,12 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
             stopping_on_sigterm(stop),
             Slots(gpu=gpu, count=slots, plugins=libraries, tensorrt=self._settings.tensorrt) as made,
         ):
+            from trtfarm.service import Service
             from trtfarm.workers import foreground
 
-            database = self._service("worker").database
-            made.assign(archs)
-            foreground.run(database, self._settings, made, stop, until_idle=until_idle)
+            with closing(Service(self._settings, one_connection=True)) as service:
+                made.assign(archs)
+                foreground.run(service.database, self._settings, made, stop, until_idle=until_idle)
 
     def gc(self, *, retention: str | float | None = None, dry_run: bool = False) -> Cleanup:
         """Remove what nothing needs and is older than `retention`, such as "30d"."""
@@ -232,6 +234,12 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
         except ValueError as error:
             raise InputError(f"--retention: {error}") from None
         return fleet.collect_garbage(self._service("gc"), seconds, dry_run=dry_run)
+
+    def store_move(self, *, on_progress: Callable[[StoreMove], object] | None = None) -> StoreMove:
+        """Move every stored file to the store that the settings name. If it is interrupted, call it again."""
+        from trtfarm.service import fleet
+
+        return fleet.move_store(self._service("store move"), on_progress)
 
     def doctor(self, *, deep: bool = False, quick: bool = False) -> Health:
         """Check the set-up. `quick` asks only the database and the broker, and `deep` reads every stored file."""

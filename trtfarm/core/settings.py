@@ -1,13 +1,12 @@
 """Settings, from `TRTFARM_*` variables and from trtfarm.toml."""
 
+import os
 import posixpath
 import re
-from urllib.parse import unquote, urlsplit
-import os
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import parse_qs, quote
+from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 import platformdirs
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError

@@ -11,6 +11,7 @@ from trtfarm.core.errors import FarmError, NotFound, mask
 from trtfarm.core.settings import Settings
 from trtfarm.core.toolchains import selected_module
 from trtfarm.db import blobs, queries
+from trtfarm.db.stores import choosing
 from trtfarm.service import Service
 
 _LOW_DISK = 5 << 30
@@ -45,7 +46,7 @@ def _farm(settings: Settings, connect: Callable[[], Backend], *, deep: bool, qui
         if isinstance(backend, Service):
             yield from _database(backend)
             if not quick:
-                yield _storage(backend, deep=deep)
+                yield from _store(backend, deep=deep)
         else:
             yield _ok("server", mask(str(settings.url)))
             if deep:
@@ -71,6 +72,26 @@ def _database(service: Service) -> Iterator[Finding]:
             "before 3.51.3, SQLite can in rare cases corrupt a file that several processes write at once. "
             "Keep backups, or use PostgreSQL",
         )
+
+
+def _store(service: Service, *, deep: bool) -> Iterator[Finding]:
+    stores = service.database.stores
+    try:
+        with service.database.read() as conn:
+            current, held = choosing.current_url(conn), choosing.bytes_by_store(conn)
+        for url in {current, *held}:
+            stores.at(url).reach()
+        if left := [
+            f"{size / 2**30:,.1f} GiB in {choosing.shown(url)}" for url, size in held.items() if url != current
+        ]:
+            yield _warning(
+                "store", f"a move to {choosing.shown(current)} has left {' and '.join(left)}. Run `trtfarm store move`"
+            )
+        elif current:
+            yield _ok("store", f"{held.get(current, 0) / 2**30:,.1f} GiB in {current}")
+        yield _storage(service, deep=deep)
+    except FarmError as error:
+        yield _error("store", error)
 
 
 def _storage(service: Service, *, deep: bool) -> Finding:

@@ -69,6 +69,7 @@ def metrics(request: Request) -> Response:
 
 def serve(service: Service, host: str, port: int) -> None:
     """Answer requests until SIGTERM or SIGINT."""
+    service.database.stores.check_setting()
     config = uvicorn.Config(
         create_app(service),
         log_config=None,

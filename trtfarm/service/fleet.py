@@ -1,17 +1,19 @@
 """The fleet: its workers and queues, and looking after its database."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
 from trtfarm.api.fleet import ListWorkers, Workers
-from trtfarm.api.local import Cleanup, Upgrade
+from trtfarm.api.local import Cleanup, StoreMove, Upgrade
 from trtfarm.core import ids
 from trtfarm.core.settings import Settings
-from trtfarm.db import overview
+from trtfarm.db import overview, queries
 from trtfarm.db.database import Database
 from trtfarm.db.rollouts import advancing
 from trtfarm.db.sql import AnyRow
+from trtfarm.db.stores import moving
+from trtfarm.db.stores.choosing import shown
 from trtfarm.service import views
 from trtfarm.service.base import Service, answers
 
@@ -47,6 +49,18 @@ def collect_garbage(farm: Service, retention: float, *, dry_run: bool) -> Cleanu
     from trtfarm.db import gc
 
     return Cleanup(dry_run=dry_run, **gc.collect(farm.database, retention, dry_run=dry_run))
+
+
+def move_store(farm: Service, on_progress: Callable[[StoreMove], object] | None) -> StoreMove:
+    def result(done: moving.Moved, total: moving.Moved) -> StoreMove:
+        store = shown(farm.settings.store_url)
+        return StoreMove(
+            store=store, files=done.files, bytes=done.bytes, total_files=total.files, total_bytes=total.bytes
+        )
+
+    moved = moving.move(farm.database, lambda done, total: on_progress and on_progress(result(done, total)))
+    with farm.database.read() as conn:
+        return result(moved, moved).model_copy(update={"damaged": queries.damaged_names(conn)})
 
 
 def upgrade_database(settings: Settings) -> Upgrade:

@@ -126,7 +126,7 @@ def _add_tables() -> None:
         link("store_files", "blob_id", "blobs", "SET NULL"),
         sa.ForeignKeyConstraint(["store_url"], ["stores.url"], name="store_files_store_url_fk"),
         sa.PrimaryKeyConstraint("key", name="store_files_pk"),
-        sa.UniqueConstraint("blob_id", name="store_files_blob_id_key"),
+        sa.UniqueConstraint("blob_id", name="store_files_blob_id_unique"),
     )
     op.create_table(
         "event_horizon",
