@@ -27,6 +27,7 @@ from sqlalchemy import (
 )
 
 from trtfarm.db import events, queries, schema
+from trtfarm.db import plans as plan_store
 from trtfarm.db import recipes as recipe_store
 from trtfarm.db.database import Database
 from trtfarm.db.releases import ledger
@@ -35,6 +36,7 @@ from trtfarm.db.schema.blobs import BlobState, blobs
 from trtfarm.db.schema.engines import engines
 from trtfarm.db.schema.fleet import timing_caches, workers
 from trtfarm.db.schema.jobs import QUEUED, batches, jobs
+from trtfarm.db.schema.plans import plans
 from trtfarm.db.schema.recipes import models, names, recipes
 from trtfarm.db.schema.releases import release_requests
 from trtfarm.db.schema.rollouts import rollouts
@@ -65,7 +67,11 @@ class _Rule:
 
     @property
     def key(self) -> Column[Any]:
-        return [*self.table.primary_key][-1]
+        return _key(self.table)
+
+
+def _key(table: Table) -> Column[Any]:
+    return table.c.digest if table is timing_caches else next(iter(table.primary_key))
 
 
 def collect(database: Database, retention: float, *, dry_run: bool = False) -> dict[str, int]:
@@ -83,6 +89,7 @@ def _rules(retention: float, gone: Gone, leaving: Collection[tuple[str, str]]) -
         _Rule(jobs, [_job_is_history(old)]),
         _Rule(recipes, [recipes.c.created_at <= old], _standing_recipes),
         _Rule(engines, [engines.c.created_at <= old, ~_ANSWERS_A_JOB], bound),
+        _Rule(plans, keep=plan_store.in_use),
         _Rule(models),
         _Rule(batches, [batches.c.created_at < settled]),
         _Rule(release_requests, [_IS_REPEATED]),
@@ -139,7 +146,7 @@ def _candidates(conn: Connection, rule: _Rule, gone: Gone) -> list[Any]:
         # A row that refers to it goes by itself, or with a row that it belongs to.
         other = link.parent.table
         owners = {one.parent: gone.get(one.column.table) for one in other.foreign_keys if one.ondelete == "CASCADE"}
-        owners = {column: keys for column, keys in (owners | {_Rule(other).key: gone.get(other)}).items() if keys}
+        owners = {column: keys for column, keys in (owners | {_key(other): gone.get(other)}).items() if keys}
         for key, *held_by in conn.execute(
             select(rule.key, *owners).join_from(other, rule.table, link.parent == link.column)
         ):
