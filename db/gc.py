@@ -146,7 +146,7 @@ def _candidates(conn: Connection, rule: _Rule, gone: Gone) -> list[Any]:
         # A row that refers to it goes by itself, or with a row that it belongs to.
         other = link.parent.table
         owners = {one.parent: gone.get(one.column.table) for one in other.foreign_keys if one.ondelete == "CASCADE"}
-        owners = {column: keys for column, keys in (owners | {_key(other): gone.get(other)}).items() if keys}
+        owners = {column: keys for column, keys in ({_key(other): gone.get(other)} | owners).items() if keys}
         for key, *held_by in conn.execute(
             select(rule.key, *owners).join_from(other, rule.table, link.parent == link.column)
         ):

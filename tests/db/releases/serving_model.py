@@ -35,6 +35,7 @@ class Model:
         self.promoted = []  # Each as (rollout, the toolchain that it left).
         self.by_hand = defaultdict(set)  # For each promotion, the names that were released by hand after it.
         self.held_builds = defaultdict(list)
+        self.collected = set()  # The engines that `gc` has removed.
 
     def serves(self):
         found = {}
@@ -118,7 +119,9 @@ class Model:
                     if bindings is self.repairs:
                         stack[:] = earlier
                     elif earlier and earlier[-1].digest != stack[-1].digest:
-                        self._bind(key, earlier[-1]._replace(rollout=rollout))
+                        # `gc` keeps nothing for a later promotion that has been rolled back already.
+                        if stack[-1].rollout == rollout or earlier[-1].digest not in self.collected:
+                            self._bind(key, earlier[-1]._replace(rollout=rollout))
 
     def _serve(self, batch):
         """Whoever asked earlier for another revision has lost."""

@@ -224,7 +224,10 @@ class Machine(RuleBasedStateMachine):
 
     @rule()
     def gc(self):
-        self.farm.gc(retention=0)
+        before = set(self.ledger.execute(select(engines.c.digest)))
+        planned = self.farm.gc(retention=0, dry_run=True)
+        assert self.farm.gc(retention=0) == planned.model_copy(update={"dry_run": False})
+        self.model.collected |= {digest for (digest,) in before - set(self.ledger.execute(select(engines.c.digest)))}
         self.observe()
 
     @invariant()
