@@ -1,4 +1,4 @@
-"""Real builds, while workers are killed and both servers restarted. `CHAOS_BUILDS=500` makes it the full run."""
+"""Real builds, while workers are killed and the servers restarted. `CHAOS_BUILDS=500` makes it the full run."""
 
 import os
 import random
@@ -17,11 +17,17 @@ SEED = int(os.environ.get("CHAOS_SEED", "1"))
 FAULTS = ("kill a worker", "restart Redis", "kill a worker", "crash PostgreSQL", "flush Redis", "restart PostgreSQL")
 
 
+STORE_FAULTS = ("kill S3", "move away and back", "freeze S3", "kill a worker", "kill a move", "crash PostgreSQL")
+
+__all__ = ["s3"]
+
+
 @pytest.mark.long("chaos")
 @pytest.mark.timeout(600 + 5 * BUILDS)
-def test_every_job_is_committed_exactly_once(own_postgres, redis, tmp_path):
-    chance = random.Random(SEED)
-    faults = list(FAULTS) * max(1, BUILDS // 100)
+@pytest.mark.parametrize("store", ["database", "s3"])
+def test_every_job_is_committed_exactly_once(store, own_postgres, redis, tmp_path, request):
+    chance, s3 = random.Random(SEED), request.getfixturevalue("s3") if store == "s3" else None
+    faults = list(STORE_FAULTS if s3 else FAULTS) * max(1, BUILDS // 100)
     chance.shuffle(faults)
     # Each fault comes when so many jobs have been built, so that a slow machine meets as many as a quick one.
     moments = sorted(chance.sample(range(1, BUILDS * 3 // 4), len(faults)))

@@ -1,6 +1,8 @@
 """What the farm raises. Each message says what is wrong and what to do, and holds no password."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _PASSWORDS = re.compile(r"(://[^:/@\s]*:)\S*(?=@)|([?&]password=)[^&\s]*", re.IGNORECASE)
 
@@ -51,3 +53,12 @@ class StorageFull(Unavailable):
 
 class Damaged(FarmError):
     """Stored bytes no longer match their checksum."""
+
+
+@contextmanager
+def naming_damage(model: str) -> Iterator[None]:
+    """A store knows a file only by its digest."""
+    try:
+        yield
+    except Damaged as error:
+        raise Damaged(f"the engine of {model}: {error}") from error

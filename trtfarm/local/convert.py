@@ -153,6 +153,8 @@ class Conversion:
             self._output.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise FarmError(f"cannot make the folder {self._output}: {error.strerror}") from error
+        for folder in {(self._output / file).parent for file in files}:
+            fetch.remove_leftovers(folder)
 
     def _file(self, name: str, gpu_arch: str | None) -> str:
         return f"{name}.{gpu_arch}.plan" if name in self._several else f"{name}.plan"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from trtfarm.core import digests
-from trtfarm.core.errors import Damaged, FarmError
+from trtfarm.core.errors import Damaged, FarmError, naming_damage
 from trtfarm.core.locks import locked
 from trtfarm.local.triton.config import Layout, lay_out
 from trtfarm.local.triton.entries import Exported, ExportError, Model
@@ -36,14 +36,24 @@ def write_repository(directory: Path, models: Iterable[Model]) -> list[Exported]
 
     `models` is read under the repository's lock, so of two exports the later one writes what is newer.
     """
+    done: list[Exported] = []
     try:
         directory.mkdir(parents=True, exist_ok=True)
         with locked(directory):
             # Two exports take turns, so whatever is staged now was left by one that was killed.
             shutil.rmtree(directory / _STAGING, ignore_errors=True)
-            return [_apply(step, directory / _STAGING) for step in _plan_all(directory, models)]
+            for step in _plan_all(directory, models):
+                done.append(_apply(step, directory / _STAGING))
     except OSError as error:
-        raise FarmError(f"cannot write the repository {directory}: {error}") from error
+        raise FarmError(f"cannot write the repository {directory}: {error}{_so_far(done)}") from error
+    except FarmError as error:
+        raise type(error)(f"{error}{_so_far(done)}") from error
+    return done
+
+
+def _so_far(done: Iterable[Exported]) -> str:
+    written = [f"{model.name}@{model.revision} as version {model.version}" for model in done if model.changed]
+    return f"\nThe export stopped there. It had written {', '.join(written)}" if written else ""
 
 
 def folder_name(name: str) -> str:
@@ -137,8 +147,9 @@ def _obstacles_to_loading(model: Model) -> Iterator[str]:
 
 def _stage_version(step: _Step, folder: Path) -> Path:
     for plan in step.model.plans:
-        if digests.of_file(_write(folder / step.layout.files[plan.gpu_arch], plan.read())) != plan.digest:
-            raise Damaged(f"the engine of {step.model.name!r} does not match its digest. Submit it again with --force")
+        with naming_damage(f"{step.model.name}@{step.model.revision}"):
+            if digests.of_file(_write(folder / step.layout.files[plan.gpu_arch], plan.read())) != plan.digest:
+                raise Damaged("it does not match its digest. Submit its model again with --force")
     _write(folder / PROVENANCE, [json.dumps(step.record, indent=2, sort_keys=True).encode(), b"\n"])
     return folder
 
