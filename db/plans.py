@@ -1,14 +1,14 @@
 """Precision plans. One serves every target and rollout of the recipes that share its model and its options."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, select
 
 from trtfarm.core import digests
 from trtfarm.db.schema.plans import plans
 from trtfarm.db.schema.recipes import recipes
-from trtfarm.db.sql import pieces, upsert
+from trtfarm.db.sql import upsert
 from trtfarm.options import PLAN_OPTIONS
 
 
@@ -29,9 +29,6 @@ def keep(conn: Connection, model_digest: str, options: Mapping[str, Any], planne
     return find(conn, model_digest, options, planner_version) or plan
 
 
-def remove_unused(conn: Connection) -> None:
-    stored = set(conn.scalars(select(plans.c.key)))
-    planned = recipes.c.model_digest.in_(select(plans.c.model_digest))
-    used = {key_of(*row) for row in conn.execute(select(recipes.c.model_digest, recipes.c.options).where(planned))}
-    for piece in pieces(stored - used):
-        conn.execute(delete(plans).where(plans.c.key.in_(piece)))
+def in_use(conn: Connection, keys: Collection[str]) -> set[str]:
+    planned = recipes.c.model_digest.in_(select(plans.c.model_digest).where(plans.c.key.in_(keys)))
+    return {key_of(*row) for row in conn.execute(select(recipes.c.model_digest, recipes.c.options).where(planned))}

@@ -5,6 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -28,13 +29,14 @@ from trtfarm.api.jobs import (
     Status,
 )
 from trtfarm.api.local import Check, CheckedModel, Cleanup, Health, Selftest, SelftestCase, Upgrade
+from trtfarm.api.local import Check, CheckedModel, Cleanup, Health, StoreMove, Upgrade
 from trtfarm.api.rollouts import Repair
 from trtfarm.client.base import Connected
 from trtfarm.client.names import NameVerbs
 from trtfarm.client.rollouts import RolloutVerbs
 from trtfarm.client.tokens import TokenVerbs
 from trtfarm.core import ids, quantities
-from trtfarm.core.errors import Damaged, InputError
+from trtfarm.core.errors import Damaged, InputError, naming_damage
 from trtfarm.core.states import Failure, State
 from trtfarm.core.text import plural
 from trtfarm.core.toolchains import parse_gpu_archs
@@ -188,7 +190,9 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
     ) -> Engine:
         """Write the engine that a name serves, or that a job built, to a file."""
         engine = self._ask(FindEngine(ref=ref, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform))
-        fetch.save(self._backend, engine, Path(output))
+        fetch.remove_leftovers(Path(output).parent)
+        with naming_damage(ref):
+            fetch.save(self._backend, engine, Path(output))
         return engine
 
     def inspect(
@@ -227,11 +231,13 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
             stopping_on_sigterm(stop),
             Slots(gpu=gpu, count=slots, plugins=libraries, tensorrt=self._settings.tensorrt) as made,
         ):
+            from trtfarm.service import Service
             from trtfarm.workers import foreground
 
-            if database := foreground.await_database(lambda: self._service("worker").database, self._settings, stop):
-                made.assign(archs)
-                foreground.run(database, self._settings, made, stop, until_idle=until_idle)
+            with closing(Service(self._settings, one_connection=True)) as service:
+                if database := foreground.await_database(lambda: service.database, self._settings, stop):
+                    made.assign(archs)
+                    foreground.run(database, self._settings, made, stop, until_idle=until_idle)
 
     def gc(self, *, retention: str | float | None = None, dry_run: bool = False) -> Cleanup:
         """Remove what nothing needs and is older than `retention`, such as "30d"."""
@@ -242,6 +248,12 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
         except ValueError as error:
             raise InputError(f"--retention: {error}") from None
         return fleet.collect_garbage(self._service("gc"), seconds, dry_run=dry_run)
+
+    def store_move(self, *, on_progress: Callable[[StoreMove], object] | None = None) -> StoreMove:
+        """Move every stored file to the store that the settings name. If it is interrupted, call it again."""
+        from trtfarm.service import fleet
+
+        return fleet.move_store(self._service("store move"), on_progress)
 
     def doctor(self, *, deep: bool = False, quick: bool = False) -> Health:
         """Check the set-up. `quick` asks only the database and the broker, and `deep` reads every stored file."""

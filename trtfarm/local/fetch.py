@@ -1,8 +1,10 @@
 """Writing an engine to a file, whole or not at all."""
 
+import fcntl
 import os
 import secrets
 import stat
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from trtfarm.api.base import Backend
 from trtfarm.api.engines import Engine
 from trtfarm.core import digests
 from trtfarm.core.errors import Damaged, FarmError
+from trtfarm.core.locks import locked
 
 
 def save(backend: Backend, engine: Engine, path: Path, spare: Path | None = None) -> None:
@@ -37,17 +40,28 @@ def _move(spare: Path, path: Path) -> bool:
     return False
 
 
+def remove_leftovers(folder: Path) -> None:
+    """The unfinished files of killed commands. One that is still being written is locked."""
+    for partial in folder.glob(".trtfarm-*.partial"):
+        with suppress(OSError), locked(partial, wait=False):
+            if partial.stat().st_size or partial.stat().st_mtime < time.time() - 60:  # Or else it is about to be.
+                partial.unlink()
+
+
 def _write(backend: Backend, engine: Engine, path: Path) -> None:
     partial = path.with_name(f".trtfarm-{secrets.token_hex(6)}.partial")
     try:
         hasher = blake3()
         with partial.open("xb") as file:
+            with suppress(OSError):  # Not every file system has locks.
+                fcntl.flock(file, fcntl.LOCK_EX)
             for data in backend.read_blob(engine.digest):
                 hasher.update(data)
                 file.write(data)
-        if digests.of_hasher(hasher) != engine.digest:
-            raise Damaged(f"the engine {engine.digest[:23]} arrived damaged. Submit its model again with --force")
-        partial.replace(path)
+            file.flush()
+            if digests.of_hasher(hasher) != engine.digest:
+                raise Damaged(f"the file {engine.digest[:23]} arrived damaged. Submit its model again with --force")
+            partial.replace(path)
     finally:
         with suppress(OSError):
             partial.unlink()

@@ -76,6 +76,7 @@ def metrics(request: Request) -> Response:
 def serve(service: Service, host: str, port: int, root_path: str = "") -> None:
     """Answer requests until SIGTERM or SIGINT."""
     app = create_app(service, root_path)
+    service.database.stores.check_setting()
     config = uvicorn.Config(
         app,
         log_config=None,
