@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import onnx
 from trtfarm.core.diagnostics import ModelError
 from trtfarm.importer.conversion import ImportResult
 from trtfarm.importer.interface import DeclaredShapes, Profiles, Shapes
+from trtfarm.importer.passes.io_types import TYPES as IO_TYPES
 from trtfarm.importer.planning.plan import Goal, Plan
 from trtfarm.importer.precision import QUANTIZED_TYPES, TYPES
 from trtfarm.importer.source import Source
@@ -31,6 +32,7 @@ def import_model(
     calibration_data: str | os.PathLike[str] | None = None,
     calibration_cache: str | os.PathLike[str] | None = None,
     max_error: float | None = None,
+    io_types: Mapping[str, str] | None = None,
     plan: bytes | None = None,
     progress: Callable[[str], None] = lambda step: None,
 ) -> ImportResult:
@@ -40,6 +42,8 @@ def import_model(
     their names, `op:TYPE` or `auto`. The last two precisions need `calibration_data`, an .npz file or a folder of
     them, or TensorRT's `calibration_cache`. More nodes are spared until the error is at most `max_error`, while
     `progress` hears of each step. An earlier result's `plan`, for the same model and options, skips all of that.
+
+    `io_types` gives inputs and outputs other types, as in `{"image": "uint8", "*": "fp16"}`.
 
     `shapes` fixes dynamic dimensions of inputs, with -1 for those that stay dynamic. It may be a function of
     the shapes that the model declares, and so may `profiles`, which gives each input's min, opt and max shapes
@@ -51,6 +55,8 @@ def import_model(
         raise ValueError(f"max_error must be a number above zero, not {max_error!r}")
     if calibration_cache is not None and precision not in QUANTIZED_TYPES:
         raise ValueError("calibration_cache needs the precision int8 or fp8")
+    if not set((io_types or {}).values()) <= IO_TYPES.keys():
+        raise ValueError(f"each of io_types must be one of {', '.join(IO_TYPES)}")
     strongly_typed = network.get_flag(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED)
     if network.num_layers or network.num_inputs or not strongly_typed:
         raise ValueError("the network must be empty and strongly typed")
@@ -63,7 +69,7 @@ def import_model(
     )
     try:
         if not source.is_planned:
-            return source.convert(network, Plan())
+            return source.convert(network, Plan(), io_types)
         if plan is None:
             # ONNX Runtime loads slowly, and few imports need it.
             from trtfarm.importer.planning.planner import Planner, refusal
@@ -71,7 +77,7 @@ def import_model(
             if refused := refusal(source, network):
                 return refused
             plan = Planner(source, goal, network, progress).plan().to_bytes()
-        result = source.convert(network, Plan.from_bytes(plan))
+        result = source.convert(network, Plan.from_bytes(plan), io_types)
     except ModelError as error:
         return ImportResult(Network(network), [error.diagnostic])
     result.plan = plan

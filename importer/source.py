@@ -16,6 +16,7 @@ from trtfarm.importer.interface import DeclaredShapes, Profiles, Shapes
 from trtfarm.importer.loading import load_model
 from trtfarm.importer.passes import keep_fp32, paths, widen
 from trtfarm.importer.passes.fragile import fragile_nodes
+from trtfarm.importer.passes.io_types import retype
 from trtfarm.importer.passes.quantize import quantize
 from trtfarm.importer.planning.plan import Plan
 from trtfarm.importer.planning.report import weight_shares
@@ -43,11 +44,13 @@ class Source:
         is_as_asked = halves == {TYPES[self.precision]} and not (self.keep_fp32 or self.is_planned)
         return graph, widen.widen(graph) if halves and not is_as_asked else []
 
-    def convert(self, network: Any, plan: Plan) -> ImportResult:
+    def convert(self, network: Any, plan: Plan, io_types: Mapping[str, str] | None = None) -> ImportResult:
         graph, warnings = self.load()
         named = {path: f"--keep-fp32 {pattern}" for path, pattern in keep_fp32.named(graph, self.keep_fp32).items()}
         if plan.quantized:
             quantize(graph, plan.quantized, QUANTIZED_TYPES[self.precision or ""])
+        if io_types:
+            retype(graph, io_types)
         warnings += passes.rewrite(graph)
         reduced = TYPES[self.precision]
         spared = {} if reduced == FLOAT else _spared(graph, {**plan.fp32, **named})

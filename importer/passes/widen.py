@@ -42,15 +42,15 @@ def widen(graph: ir.Graph) -> list[Diagnostic]:
 
     for value in graph.inputs:
         if value.dtype in HALVES and (uses := value.uses()):
-            cast = _cast(value, DataType.FLOAT, f"{value.name}/fp32")
-            graph.insert_before(graph[0], cast)
+            node = cast(value, DataType.FLOAT, f"{value.name}/fp32")
+            graph.insert_before(graph[0], node)
             for reader, index in uses:
-                reader.replace_input_with(index, cast.outputs[0])
+                reader.replace_input_with(index, node.outputs[0])
     for index, value in enumerate(graph.outputs):
         if (dtype := outer.get(value)) in HALVES and not value.is_graph_input():
             name, value.name = value.name or "", f"{value.name}/fp32"
-            graph.append(cast := _cast(value, dtype, name))
-            graph.outputs[index] = cast.outputs[0]
+            graph.append(node := cast(value, dtype, name))
+            graph.outputs[index] = node.outputs[0]
     untyped = [value for value in graph.outputs if not isinstance(value.type, ir.TensorType)]
     message = 'The output "{}" is not declared as a tensor of some type, so 16-bit values in it become float32.'
     hint = "Read it in the type that the engine gives."
@@ -73,7 +73,7 @@ def _widened(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
     return ir.Tensor(tensor.numpy().astype(np.float32), name=tensor.name)
 
 
-def _cast(value: ir.Value, dtype: DataType, name: str) -> ir.Node:
+def cast(value: ir.Value, dtype: DataType, name: str) -> ir.Node:
     result = ir.Value(name=name, type=ir.TensorType(dtype), shape=value.shape)
     to = ir.AttrInt64("to", int(dtype))
     return ir.Node("", "Cast", [value], [to], outputs=[result], version=_CAST_OPSET, name=f"{name}/Cast")

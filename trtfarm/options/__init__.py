@@ -9,6 +9,7 @@ from trtfarm.core import quantities
 from trtfarm.core.errors import InputError
 from trtfarm.core.text import unknown_key
 from trtfarm.options.declaring import FILE, NUMBER, SIZE, SWITCH, TIME, Option, Value, choice, level, option, texts
+from trtfarm.options.lists import parse_io_types, parse_tactic_sources
 from trtfarm.options.profiles import Profile, ShapeRange, make_profile, parse_shapes
 
 SHAPE_FLAGS = {
@@ -65,6 +66,15 @@ class BuildOptions:
     workspace: int | None = option(None, SIZE, "The most scratch memory, such as 4GiB. A bare number is MiB.")
     optimization_level: int | None = option(None, level(5), "How hard the builder searches.")
     tf32: bool = option(True, SWITCH, "Allow TF32 arithmetic. Default: on.", negatable=True)
+    io_type: tuple[str, ...] = option(
+        (),
+        Value("NAME:TYPE", parse_io_types, repeatable=True),
+        "Give an input or output another type: fp16, bf16, fp32, uint8, int32 or int64. NAME may be a glob.",
+    )
+    sparsity: bool = option(False, SWITCH, "Allow sparse kernels, for weights that are pruned to 2:4 already.")
+    tactic_sources: tuple[str, ...] = option(
+        (), Value("+NAME|-NAME", parse_tactic_sources, repeatable=True), "Add or remove a source of kernels."
+    )
     version_compatible: bool = option(False, SWITCH, "Let later TensorRT releases load the engine.")
     hardware_compatibility: Literal["none", "ampere_plus", "same_compute_capability"] = option(
         "none",

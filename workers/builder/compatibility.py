@@ -93,6 +93,13 @@ def configure(config: Any, options: BuildOptions, gpu_arch: str) -> None:
         config.builder_optimization_level = options.optimization_level
     if not options.tf32:
         config.clear_flag(trt.BuilderFlag.TF32)
+    if options.sparsity:
+        config.set_flag(trt.BuilderFlag.SPARSE_WEIGHTS)
+    for change in options.tactic_sources:
+        # A source that this release lacks is off already. Asking for one has been refused.
+        if change[0] == "+" or hasattr(trt.TacticSource, change[1:]):
+            bit, sources = 1 << int(getattr(trt.TacticSource, change[1:])), config.get_tactic_sources()
+            config.set_tactic_sources(sources | bit if change[0] == "+" else sources & ~bit)
     if options.version_compatible:
         config.set_flag(trt.BuilderFlag.VERSION_COMPATIBLE)
     if options.hardware_compatibility != "none":

@@ -22,6 +22,9 @@ def unsupported_options(toolchain: str, options: BuildOptions) -> list[Diagnosti
         refused.append(("plugins", "Build on the datacenter TensorRT, or export the model without its plugin nodes."))
     if not rtx and version < (10, 9) and options.hardware_compatibility == "same_compute_capability":
         refused.append(("--hardware-compatibility same_compute_capability", "It needs TensorRT 10.9 or later."))
+    if rtx or version >= (11,):
+        gone = [source for source in options.tactic_sources if source in ("+CUBLAS", "+CUBLAS_LT", "+CUDNN")]
+        refused += [(f"--tactic-sources {source}", "Drop it: this TensorRT uses its own kernels.") for source in gone]
     found = [_refusal(toolchain, option, hint) for option, hint in refused]
     return found + (refused_by_parser(toolchain, options) if options.importer == "nvidia" else [])
 
@@ -34,6 +37,8 @@ def refused_by_parser(toolchain: str, options: BuildOptions) -> list[Diagnostic]
         asked = "--max-error" if options.max_error else "--calibration-data"
         asked = f"--precision {options.precision}" if options.is_quantized else asked
         return [_refusal(toolchain, f"{asked} with NVIDIA's parser", _USE_BUILTIN)]
+    if options.io_type:
+        return [_refusal(toolchain, "--io-type with NVIDIA's parser", _USE_BUILTIN)]
     if options.keep_fp32:
         return [_refusal(toolchain, "--keep-fp32 with NVIDIA's parser", _USE_BUILTIN)]
     return []
