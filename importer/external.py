@@ -22,18 +22,31 @@ def external_files(path: str | os.PathLike[str]) -> list[str]:
     Raises ModelError if one is missing or lies outside that folder. A model that cannot be parsed has none:
     loading it is what names its fault.
     """
-    path = Path(path)
-    data = map_model(path)
-    if path.suffix.lower() in TEXT_SUFFIXES:
-        if not _mentions_location(data):
-            return []
-        from trtfarm.importer.loading.formats import parse_text
-
-        data = parse_text(data, path).SerializeToString()
     try:
-        return check_files(data, path.parent)
+        return check_files(_binary(Path(path)), Path(path).parent)
     except protobuf.WireError:
         return []
+
+
+def named_files(path: Path) -> list[str]:
+    """The same files, whether or not they are there yet."""
+    try:
+        return sorted(set(_locations(_binary(path))))
+    except protobuf.WireError:
+        return []
+
+
+def _binary(path: Path) -> protobuf.Buffer:
+    """Empty for a model in text that names no file, which is then not parsed."""
+    data = map_model(path)
+    if path.suffix.lower() not in TEXT_SUFFIXES:
+        return data
+    if not _mentions_location(data):
+        return b""
+    from trtfarm.importer.loading.formats import parse_text
+
+    binary: bytes = parse_text(data, path).SerializeToString()
+    return binary
 
 
 def check_files(data: protobuf.Buffer, folder: Path) -> list[str]:

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from trtfarm.cli.manifest import manifest
 from trtfarm.core.errors import InputError
 from trtfarm.manifest.reader import read_manifest
-from trtfarm.manifest.trtexec import translate
+from trtfarm.manifest.trtexec.script import translate
 from trtfarm.options import BuildOptions
 
 EXAMPLE = Path(__file__).parents[2] / "examples/build_engines.sh"
@@ -45,9 +45,10 @@ def losses(result):
         'cd "$(dirname "$0")"\n(cd elsewhere; ls)\ncd m && trtexec --onnx=a.onnx --fp16 || exit 1',
         "docker run --rm --gpus all image trtexec --onnx=m/a.onnx --fp16 --saveEngine=repo/a/1/model.plan",
         "cat <<EOF > notes\nit's built\nEOF\necho trtexec --onnx=b\nif true; then trtexec --onnx=m/a.onnx --fp16; fi",
+        "case $1 in\n--fp16|-h) X=1;;\n(--int8) X=2 ;&\n*) ;;\nesac\ntrtexec --onnx=m/a.onnx --fp16",
         "trtexec --onnx=m/a.onnx --fp16 --saveEngine=a.plan\ntrtexec --loadEngine=a.plan --int8",
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_line_as_people_write_it(script, text):
     result = translate(script(text))
@@ -84,7 +85,7 @@ def test_every_flag_that_carries_over(script):
         ("trtexec --onnx=a.onnx --sparsity=force", "--sparsity=force"),
         ("trtexec --onnx=a.onnx --fp16 --bf16", "--bf16"),
         ("trtexec --onnx=a.onnx --memPoolSize=workspace:1,dlaSRAM:1", "--memPoolSize=dlaSRAM:1"),
-        ("trtexec --onnx=a.onnx --minShapes=x:1", "min_shapes"),
+        ("trtexec --onnx=a.onnx --minShapes=x:4 --maxShapes=x:2", "min_shapes"),
         ('trtexec --onnx=a.onnx "$@"', "$@"),
         ("m=a; for m in b c; do trtexec --onnx=$m.onnx; done", "$m"),
         ('P=--fp16; [ -n "$X" ] && P=--int8; trtexec --onnx=a.onnx $P', "$P"),

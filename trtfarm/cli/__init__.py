@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import NoReturn
 
 from trtfarm.core.errors import Blocked, FarmError, InputError, NoEngine
@@ -22,6 +23,11 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
+        is_link = Path(sys.argv[0]).name in ("trtexec", "tensorrt_rtx")
+        if is_link or sys.argv[1:2] == ["trtexec"]:
+            from trtfarm.cli import trtexec
+
+            sys.exit(trtexec.run(sys.argv[1 if is_link else 2 :]))
         from trtfarm.cli.app import app
 
         app(prog_name="trtfarm")

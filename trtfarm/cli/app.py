@@ -33,7 +33,7 @@ def _options(
 
 
 app.add_typer(build.commands)
-app.command()(manifest.manifest)
+app.add_typer(manifest.commands)
 app.add_typer(jobs.commands)
 app.add_typer(engines.commands)
 app.add_typer(releases.commands)

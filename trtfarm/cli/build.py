@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-Paths = Annotated[list[Path] | None, typer.Argument(metavar="PATH...", help="Model files, or folders of *.onnx.")]
+Paths = Annotated[list[str] | None, typer.Argument(metavar="PATH...", help="Model files, folders of *.onnx, or URLs.")]
 PluginFiles = Annotated[list[Path] | None, typer.Option("--plugin", metavar="LIB", help="Load a plugin library.")]
 GpuArchs = Annotated[list[str] | None, typer.Option("--gpu-arch", metavar="A", help="Such as sm86. Repeatable.")]
 Gpu = Annotated[str | None, typer.Option(metavar="INDEX|UUID|all", help="Default: the first GPU that is free.")]

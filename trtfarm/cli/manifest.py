@@ -1,13 +1,54 @@
-"""`trtfarm manifest`: write a manifest from what a team runs today."""
+"""The commands for what a team runs today: trtexec, record and manifest."""
 
-import io
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from trtfarm.cli.common import say
+from trtfarm.core.errors import InputError
+from trtfarm.core.text import plural
 
+commands = typer.Typer()
+
+
+@commands.command(context_settings={"ignore_unknown_options": True}, add_help_option=False)
+def trtexec(arguments: Annotated[list[str] | None, typer.Argument(metavar="ARGS...")] = None) -> None:
+    """Take trtexec's own command line, and write --saveEngine. A link named trtexec does the same."""
+    from trtfarm.cli.trtexec import run
+
+    raise typer.Exit(run(arguments or []))
+
+
+@commands.command(context_settings={"allow_interspersed_args": False})
+def record(
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="A build script, and its arguments.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The manifest to write.")],
+) -> None:
+    """Run a build script, and write a manifest of its trtexec calls in place of making them.
+
+    All else that the script does, it really does. Exits 1 if the manifest is not all that the script builds.
+    """
+    from trtfarm.local import record as recorder
+    from trtfarm.manifest.writer import write_manifest
+
+    if output.exists() or not output.parent.is_dir():
+        raise InputError(f"{output} {'exists' if output.exists() else 'has no folder'}: give -o a new file")
+    say(*(f"warning: {warning}" for warning in recorder.calls_by_path(command)), err=True)
+    say(f"Running {command[0]} on this machine. Its engines are placeholders, removed when it ends.", err=True)
+    recording = recorder.run(command, output.parent)
+    say(*(f"warning: {problem}" for problem in recording.problems), err=True)
+    if not recording.models:
+        raise InputError(
+            "nothing was recorded. The script must call `trtexec --onnx=...` from the PATH: not by a path, "
+            "through sudo or in a container. If it skips engines that exist, move those away"
+        )
+    write_manifest(output, recording.models, recording.problems)
+    say(f"Wrote {plural(len(recording.models), 'model')} to {output}. Next: trtfarm convert --manifest {output}")
+    raise typer.Exit(1 if recording.problems else 0)
+
+
+@commands.command()
 def manifest(
     from_trtexec: Annotated[Path, typer.Option(metavar="SCRIPT", help="A shell script with trtexec lines.")],
     output: Annotated[
@@ -17,33 +58,18 @@ def manifest(
 ) -> None:
     """Turn the trtexec lines of a script into a manifest, without running them.
 
-    Names all that does not carry over, and exits 1 if that would change an engine.
+    Names all that does not carry over, and exits 1 if that would change an engine. For a script that takes
+    arguments or loops, use `trtfarm record`.
     """
-    from ruamel.yaml import YAML
-
-    from trtfarm.core.errors import InputError
-    from trtfarm.manifest.trtexec import translate
+    from trtfarm.manifest.trtexec.script import translate
+    from trtfarm.manifest.writer import manifest_text, write_manifest
 
     result = translate(from_trtexec, output.parent if output else None)
     losses = [note for note in result.notes if note.changes_engine]
-    text = io.StringIO()
-    if as_json or (output and output.suffix.lower() == ".json"):
-        text.write(json.dumps({"models": result.models}, indent=2) + "\n")
-    else:
-        text.writelines(f"# {note}\n" for note in losses)
-        writer = YAML()
-        writer.width = 4096
-        writer.indent(sequence=4, offset=2)
-        writer.dump({"models": result.models}, text)
     if output is None:
-        typer.echo(text.getvalue(), nl=False)
+        typer.echo(manifest_text(result.models, losses, as_json=as_json), nl=False)
     else:
-        try:
-            with output.open("x", encoding="utf-8") as file:
-                file.write(text.getvalue())
-        except OSError as error:
-            raise InputError(f"cannot write {output}: {error.strerror}") from error
-    for note in result.notes:
-        typer.echo(f"{from_trtexec}: {note}", err=True)
+        write_manifest(output, result.models, losses, as_json=as_json)
+    say(*(f"{from_trtexec}: {note}" for note in result.notes), err=True)
     if losses:
         raise typer.Exit(1)

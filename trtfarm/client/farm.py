@@ -68,16 +68,17 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
 
         check_count(slots)
         libraries = [Path(file).absolute() for file in plugin_files]
-        specs = _with_plugins(uploads.gather(paths, manifest, build), libraries)
-        service, folder = self._service("convert"), None if output is None else Path(output)
-        jobs = sum(len(spec.gpu_archs) or 1 for spec in specs)
-        make = partial(Slots, gpu=gpu, count=slots, at_most=jobs, plugins=libraries, tensorrt=self._settings.tensorrt)
-        # Reading a damaged file marks it, so a second round stores or builds it afresh.
-        for _ in range(2):
-            conversion = Conversion(service, specs, folder, make, on_progress)
-            status = conversion.run(check_slots=gpu is not None or bool(libraries))
-            if not conversion.met_damage and not any(job.failure is Failure.STORAGE for job in status.jobs):
-                return status
+        with uploads.gather(paths, manifest, build) as found:
+            specs = _with_plugins(found, libraries)
+            service, folder = self._service("convert"), None if output is None else Path(output)
+            jobs = sum(len(spec.gpu_archs) or 1 for spec in specs)
+            make = partial(Slots, gpu=gpu, count=slots, at_most=jobs, plugins=libraries, tensorrt=self._settings.tensorrt)
+            # Reading a damaged file marks it, so a second round stores or builds it afresh.
+            for _ in range(2):
+                conversion = Conversion(service, specs, folder, make, on_progress)
+                status = conversion.run(check_slots=gpu is not None or bool(libraries))
+                if not conversion.met_damage and not any(job.failure is Failure.STORAGE for job in status.jobs):
+                    return status
         raise Damaged("files keep coming back damaged from the database. Run `trtfarm doctor --deep`")
 
     def check(
@@ -92,8 +93,9 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
         from trtfarm.local import check
 
         libraries = [Path(file).absolute() for file in plugin_files]
-        specs = _with_plugins(uploads.gather(paths, manifest, build), libraries)
-        return check.run(self._settings, specs, libraries, on_checked)
+        with uploads.gather(paths, manifest, build) as found:
+            specs = _with_plugins(found, libraries)
+            return check.run(self._settings, specs, libraries, on_checked)
 
     def submit(
         self,
@@ -254,10 +256,10 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
         key: str | None,
         build: dict[str, object],
     ) -> Submission:
-        specs = uploads.gather(paths, manifest, build)
-        if any(len(word or "") > 200 for word in (key, platform, *(spec.toolchain for spec in specs))):
-            raise InputError("a toolchain, a platform or an idempotency key is at most 200 characters long")
-        models = [model for group in uploads.store(self._backend, specs, platform) for model in group]
+        with uploads.gather(paths, manifest, build) as specs:
+            if any(len(word or "") > 200 for word in (key, platform, *(spec.toolchain for spec in specs))):
+                raise InputError("a toolchain, a platform or an idempotency key is at most 200 characters long")
+            models = [model for group in uploads.store(self._backend, specs, platform) for model in group]
         return Submission(models=models, idempotency_key=key or uuid.uuid4().hex)
 
     def _whole(self, ref: str) -> Status:

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +15,7 @@ from trtfarm.core.diagnostics import Code, Diagnostic, ModelError
 from trtfarm.core.errors import InputError
 from trtfarm.importer.external import external_files
 from trtfarm.manifest.sources import ModelSpec, distinct, find_models
+from trtfarm.manifest.urls import is_url
 
 StrPath = str | os.PathLike[str]
 
@@ -31,8 +32,13 @@ class _Local:
     problem: Diagnostic | None = None
 
 
-def gather(paths: Sequence[StrPath], manifest: StrPath | None, flags: Mapping[str, object]) -> list[ModelSpec]:
-    """The models that some paths and a manifest name. Raises InputError."""
+@contextmanager
+def gather(
+    paths: Sequence[StrPath], manifest: StrPath | None, flags: Mapping[str, object]
+) -> Iterator[list[ModelSpec]]:
+    """The models that some paths and a manifest name, those at URLs in a temporary folder. Raises InputError."""
+    if is_url(manifest):
+        raise InputError("only a model is read from a URL: download the manifest, and give its path")
     if not paths and manifest is None:
         raise InputError("give a model file, a folder of them, or --manifest FILE")
     specs = find_models(paths, **flags) if paths else []
@@ -42,7 +48,13 @@ def gather(paths: Sequence[StrPath], manifest: StrPath | None, flags: Mapping[st
         specs = distinct([*specs, *read_manifest(Path(manifest), **flags)])
     if len(specs) > MAX_MODELS:
         raise InputError(f"a submission takes at most {MAX_MODELS:,} models, and this one has {len(specs):,}")
-    return specs
+    with ExitStack() as stack:
+        yield [
+            replace(spec, path=spec.url.download(Path(stack.enter_context(TemporaryDirectory(prefix="trtfarm-")))))
+            if spec.url
+            else spec
+            for spec in specs
+        ]
 
 
 def store(

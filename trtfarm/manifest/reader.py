@@ -4,7 +4,7 @@ import glob
 import itertools
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from trtfarm.core.errors import InputError
 from trtfarm.core.names import name_from_path
 from trtfarm.manifest.located_yaml import Document, Entry, Node
 from trtfarm.manifest.sources import SPEC_FLAGS, ModelSpec, name_clash, named_files
+from trtfarm.manifest.urls import Url, is_url
 from trtfarm.options import FILE_OPTIONS, VERIFY_OPTIONS, OptionError, given_flags
 
 _SHAPE_FORMS = ({"min_shapes", "opt_shapes", "max_shapes"}, {"shapes"}, {"profiles"})
@@ -76,7 +77,7 @@ class _Reader:
             document.complain(entries["name"].place, f"name: it names one model, and the path holds {len(found)}")
             return
         for name, file in found:
-            self._add(replace(template, name=template.name or name, path=file), is_one_file, node)
+            self._add(template.of(name, file), is_one_file, node)
 
     def _add(self, spec: ModelSpec, is_one_file: bool, node: Node) -> None:
         """A file's own entry outranks a glob or a folder that holds it too."""
@@ -86,10 +87,13 @@ class _Reader:
         elif clash := name_clash(first, spec):
             self._document.complain(node, clash)
 
-    def _find(self, text: object) -> tuple[list[tuple[str, Path]], bool]:
+    def _find(self, text: object) -> tuple[Sequence[tuple[str, Path | Url]], bool]:
         """The models at a path, and whether it names one file."""
         if not isinstance(text, str) or not text.strip():
-            raise InputError("each model needs one: a file, a folder or a glob")
+            raise InputError("each model needs one: a file, a folder, a glob or a URL")
+        if is_url(text):
+            remote = (url := Url.parse(text)).models()
+            return remote, remote[0][1] == url
         if re.search("[\0-\x1f\x85\u2028\u2029]", text.strip()):
             raise InputError(f"{text!r} holds a control character: in double quotes, write / for each backslash")
         if re.match(r"[A-Za-z]:[\\/]", text):

@@ -102,9 +102,19 @@ def _assigned(words: list[str]) -> list[str]:
 def _statements(script: str) -> Iterator[_Statement]:
     words: list[str] = []
     start = blocks = subshells = 0
-    chained = redirected = False
+    chained = redirected = in_pattern = False
+    cases, previous = 0, ""
     for line, kind, text in _tokens(script + "\n", 1):
-        if kind == "redirect" or (redirected and kind == "word"):
+        # What stands before the ) of a `case` arm is a pattern, however like a flag it looks.
+        arm_ends, previous = cases and previous == ";" and text in (";", "&"), text
+        if arm_ends or (text == "in" and len(words) == 2 and words[0] == "case"):
+            in_pattern, cases, words = True, cases + (not arm_ends), []
+            continue
+        if text == "esac" and not words:
+            in_pattern, cases = False, max(cases - 1, 0)
+        if in_pattern:
+            in_pattern = text != ")"
+        elif kind == "redirect" or (redirected and kind == "word"):
             redirected = kind == "redirect"
         elif kind == "word":
             if not words or (words[0] == "function" and text == "{"):

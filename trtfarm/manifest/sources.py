@@ -3,6 +3,7 @@
 import filecmp
 import mmap
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from trtfarm.core import quantities, sample_files
 from trtfarm.core.errors import InputError
 from trtfarm.core.names import check_name, name_from_path
 from trtfarm.core.toolchains import parse_gpu_archs
+from trtfarm.manifest.urls import Url, is_url
 from trtfarm.options import FLAGS, BuildOptions, OptionError, given_flags, read_flags
 
 
@@ -20,7 +22,7 @@ class ModelSpec:
     """One model of a submission, and all that is asked for it."""
 
     name: str
-    path: Path
+    path: Path  # For a model at a `url`, only its label until it has been downloaded.
     options: BuildOptions = field(default_factory=BuildOptions)
     force: bool = False
     toolchain: str | None = None
@@ -28,6 +30,7 @@ class ModelSpec:
     priority: int | None = None
     hold: bool = False
     no_verify: bool = False  # It said so, which takes verification from a revision that has it.
+    url: Url | None = None
 
     @classmethod
     def template(cls, **flags: object) -> Self:
@@ -46,8 +49,15 @@ class ModelSpec:
         values["no_verify"] = "verify" in build and not options.verify
         return cls(values.pop("name", ""), Path(), options, gpu_archs=values.pop("gpu_arch", ()), **values)
 
+    def of(self, name: str, source: Path | Url) -> Self:
+        """This template's spec for a model. A name that was given outranks the model's own."""
+        url = source if isinstance(source, Url) else None
+        return replace(self, name=self.name or name, path=Path(str(source)), url=url)
+
 
 def _file_fault(key: str, path: Path) -> str | None:
+    if re.search(r"(^|/)(s3|gs|hf|https?):/", str(path)):
+        return "only a model is read from a URL: download this file, and give its path"
     if not (path.is_file() or (key == "calibration_data" and path.is_dir())):
         return f"no such file: {path}"
     return sample_files.fault(path)
@@ -56,10 +66,12 @@ def _file_fault(key: str, path: Path) -> str | None:
 def find_models(paths: Iterable[str | os.PathLike[str]], **flags: object) -> list[ModelSpec]:
     """A spec for each model file among `paths`, and for each `*.onnx` below each folder. Raises InputError."""
     template = ModelSpec.template(**flags)
-    found = [model for path in paths for model in named_files(Path(path))]
+    found: list[tuple[str, Path | Url]] = []
+    for path in paths:
+        found += Url.parse(str(path)).models() if is_url(path) else named_files(Path(path))
     if template.name and len({path for _, path in found}) > 1:
         raise InputError(f"--name names one model, and these paths hold {len(found)}")
-    return distinct(replace(template, name=template.name or name, path=path) for name, path in found)
+    return distinct(template.of(name, path) for name, path in found)
 
 
 def named_files(path: Path) -> list[tuple[str, Path]]:
@@ -93,7 +105,7 @@ def name_clash(first: ModelSpec, second: ModelSpec) -> str | None:
             f"two different models are named {first.name!r}: {first.path} and {second.path}. "
             "Give the folder that holds both, or name them in a manifest"
         )
-    if replace(second, path=first.path) != first:
+    if replace(second, path=first.path, url=first.url) != first:
         return f"{first.name!r} is given twice, with different options. Give each its own name"
     return None
 

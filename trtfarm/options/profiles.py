@@ -61,7 +61,7 @@ def make_profile(low: Mapping[str, Shape], best: Mapping[str, Shape], high: Mapp
     """As in trtexec, an input needs all three shapes, or an optimal one alone, which fixes its size."""
     ranges = []
     for name in sorted({*low, *best, *high}):
-        least, optimal, most = (_look_up(shapes, name) for shapes in (low, best, high))
+        least, optimal, most = (look_up(shapes, name) for shapes in (low, best, high))
         if least is None and most is None:
             least = most = optimal
         if least is None or optimal is None or most is None:
@@ -106,6 +106,6 @@ def _best_match(patterns: Mapping[str, object], name: str) -> str | None:
     return max(sorted(pattern for pattern in patterns if _matches(pattern, name)), key=len, default=None)
 
 
-def _look_up(shapes: Mapping[str, Shape], name: str) -> Shape | None:
+def look_up(shapes: Mapping[str, Shape], name: str) -> Shape | None:
     match = _best_match(shapes, name)
     return None if match is None else shapes[match]

@@ -51,7 +51,7 @@ def misfit(settings: Mapping[str, Any], profiles: Sequence[Profile]) -> str | No
                 if not r.max or r.max[0] < largest:
                     return (
                         f"max_batch_size is {largest}, and profile {index} gives {r.name!r} a batch of at most "
-                        f"{r.max[0] if r.max else 0}: lower it, raise max_shapes, or list other profiles in instance_group"
+                        f"{r.max[0] if r.max else 0}: lower it, raise max_shapes, or choose profiles in instance_group"
                     )
         if not any(all(r.min[0] <= 1 for r in profiles[index].ranges) for index in used):
             return "no profile takes a batch of 1, which Triton sends when requests are few: start min_shapes at 1"

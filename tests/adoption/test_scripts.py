@@ -1,0 +1,159 @@
+"""Build scripts as teams write them: under `record`, and unchanged through a link named trtexec."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.farms import unsupported_model, write_model
+from trtfarm.manifest.reader import read_manifest
+from trtfarm.options import BuildOptions
+
+SCRIPTS = Path(__file__).parent / "scripts"
+ONES = {"image": "image:1x3x1x1", "text": "ids:1x1"}
+# For each command, the engines that it writes: the file, its name in a manifest, its model and its options.
+COMMANDS = {
+    "arguments.sh models/image.onnx 4": [
+        ("image_b4.engine", "image_b4", "image", {"shapes": "image:4x3x8x8", "precision": "fp16", "workspace": 256})
+    ],
+    "loops.sh": [
+        (f"{folder}/{model}.plan", f"{folder}/{model}", model, {"shapes": ONES[model], "precision": precision})
+        for folder, precision in (("fp32", None), ("fp16", "fp16"))
+        for model in ONES
+    ],
+    "arithmetic.sh 3": [
+        (
+            *("ranged.plan", "ranged", "image"),
+            {"min_shapes": "image:1x3x8x8", "workspace": 192}
+            | dict.fromkeys(("opt_shapes", "max_shapes"), "image:6x3x16x16"),
+        )
+    ],
+    "functions.sh": [
+        (
+            *("encoder/1/model.plan", "encoder", "text"),
+            {"shapes": "ids:2x16", "precision": "fp16", "io_type": "input[*]:int32,output[*]:fp16"},
+        )
+    ],
+    "case.sh --size 12 --half": [
+        (
+            *("chosen.trt", "chosen", "image"),
+            {"shapes": "image:1x3x12x12", "precision": "fp16", "keep_fp32": "squash", "sparsity": True},
+        )
+    ],
+    "calls.py 32": [
+        (
+            *("from_python.plan", "from_python", "text"),
+            {"min_shapes": "ids:1x1", "opt_shapes": "ids:2x8", "max_shapes": "ids:4x32", "tf32": False},
+        )
+    ],
+}
+
+
+@pytest.fixture
+def project(site):
+    image = "g (float[N,3,H,W] image) => (float[N,2,H,W] y) { c = Conv(image, w)  [squash] y = Tanh(c) }"
+    write_model(site.folder / "models/image.onnx", image, w=np.ones((2, 3, 1, 1), np.float32))
+    text = "g (int64[N,L] ids) => (float[N,L,4] y) { y = Gather(table, ids) }"
+    write_model(site.folder / "models/text.onnx", text, table=np.eye(8, 4, dtype=np.float32))
+    (site.folder / "out").mkdir()
+    return site
+
+
+def words(command):
+    script, *arguments = command.split()
+    return [sys.executable if script.endswith(".py") else "bash", SCRIPTS / script, *arguments]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_record_gives_the_manifest_and_leaves_no_engine(project, command):
+    (project.folder / "ci").mkdir()
+    done = project.run("record", "-o", "ci/models.yaml", "--", *words(command))
+    assert "warning" not in done.stderr
+    specs = read_manifest(project.folder / "ci/models.yaml")
+    assert {spec.name: (spec.path.resolve(), spec.options) for spec in specs} == {
+        name: (project.folder / f"models/{model}.onnx", BuildOptions.parse(**options))
+        for _, name, model, options in COMMANDS[command]
+    }
+    assert not [file for file, *_ in COMMANDS[command] if (project.folder / "out" / file).exists()]
+    assert not (project.folder / "home").exists()
+
+
+@pytest.mark.long("test-adoption")
+@pytest.mark.parametrize("command", COMMANDS)
+def test_through_the_link_a_script_gets_the_engines_that_convert_builds(project, command):
+    (project.folder / "bin").mkdir()
+    (project.folder / "bin/trtexec").symlink_to(Path(sys.executable).with_name("trtfarm"))
+    path = {"PATH": f"{project.folder / 'bin'}:{os.environ['PATH']}", "TRTEXEC": "trtexec"}
+    subprocess.run(words(command), cwd=project.folder, env=project.environment(path), check=True)
+    for file, _, model, options in COMMANDS[command]:
+        (job,) = project.farm.convert(project.folder / f"models/{model}.onnx", output=project.folder, **options).jobs
+        assert job.cached  # So the script's call had this very build key.
+        assert (project.folder / "out" / file).read_bytes() == (project.folder / f"{model}.plan").read_bytes()
+
+
+@pytest.mark.long("test-adoption")
+def test_with_a_farm_set_its_worker_builds(project):
+    project.settings["database_url"] = f"sqlite:///{project.folder}/home/trtfarm.db"
+    project.worker()
+    flags = ("--onnx=models/text.onnx", "--saveEngine=out/a.plan", "--exportLayerInfo=layers.json", "--dumpLayerInfo")
+    done = project.run("trtexec", *flags, env={"TRTFARM_TRTEXEC_FLAGS": "--name team/text --verify"})
+    assert done.stdout.splitlines()[-1].startswith("&&&& PASSED TensorRT.trtexec")
+    (worker,), (job,) = project.farm.workers().workers, project.farm.status().jobs
+    assert (worker.batch, job.name, job.engine.verified) == (None, "team/text", "cpu")
+    assert (project.folder / "out/a.plan").stat().st_size == job.engine.bytes
+    assert json.loads((project.folder / "layers.json").read_text())["account"]["kernels"] == job.engine.kernels
+
+    unsupported_model(project.folder / "odd.onnx")
+    done = project.run("trtexec", "--onnx=odd.onnx", "--saveEngine=out/odd.plan", code=1)
+    assert "Warp" in done.stdout
+    assert not (project.folder / "out/odd.plan").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("--onnx=models/text.onnx --useDLACore=0", "keep NVIDIA's trtexec"),
+        ("--onnx=absent.onnx", "is not a file"),
+        ("--loadEngine=absent.plan", "Build it with --onnx"),
+        ("--onnx=ftp://me:hunter2@127.0.0.1/a.onnx", "Copy it here"),
+    ],
+)
+def test_a_refusal_fails_as_trtexec_does(project, arguments, said):
+    output = project.run("trtexec", *arguments.split(), "--saveEngine=out/a.plan", code=1).stdout
+    assert said in output
+    assert "hunter2" not in output
+    assert output.splitlines()[-1].startswith("&&&& FAILED TensorRT.trtexec")
+    assert not (project.folder / "out/a.plan").exists()
+
+
+def record(site, script, code):
+    (site.folder / "build.sh").write_text(script)
+    return site.run("record", "-o", "models.yaml", "--", "sh", "build.sh", code=code).stderr
+
+
+def test_a_call_by_an_absolute_path_is_named_with_what_to_do(project):
+    other = project.folder / "tensorrt/trtexec"
+    other.parent.mkdir()
+    other.write_text("#!/bin/sh\nsleep 1\n")
+    other.chmod(0o755)
+    said = record(project, f"# /opt/trtexec\n{other} --onnx=models/text.onnx", code=2)
+    assert f"build.sh:2 names {other}" in said
+    assert f"the script ran {other} itself" in said
+    assert "plain `trtexec`" in said
+    assert "/opt/" not in said
+    assert not (project.folder / "models.yaml").exists()
+
+
+def test_what_the_manifest_lacks_heads_it_and_no_engine_is_overwritten(project):
+    (project.folder / "out/a.plan").write_text("an engine")
+    script = "cp models/text.onnx t.onnx; trtexec --onnx=t.onnx --saveEngine=out/a.plan --refit; rm t.onnx; exit 3"
+    record(project, script, code=1)
+    manifest = (project.folder / "models.yaml").read_text()
+    assert all(part in manifest for part in ("status 3", "# a: NOT CARRIED OVER: --refit", "changed or removed"))
+    assert (project.folder / "out/a.plan").read_text() == "an engine"
+    assert "exists" in record(project, "touch ran", code=2)
+    assert not (project.folder / "ran").exists()

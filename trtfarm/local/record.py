@@ -1,0 +1,170 @@
+"""`record`: run a build script with a stand-in for trtexec that notes each call, and builds nothing."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from trtfarm.core.errors import InputError
+from trtfarm.core.names import name_from_path
+from trtfarm.manifest import urls
+from trtfarm.manifest.trtexec.call import Call, Note
+from trtfarm.manifest.writer import with_relative_files
+
+FOLDER = "TRTFARM_RECORDING"  # Set for the script, it is where the stand-in leaves its notes.
+PROGRAMS = ("trtexec", "tensorrt_rtx")
+
+_PLACEHOLDER = b"This is no engine. `trtfarm record` put it here while it ran a build script.\n"
+_BY_PATH = re.compile(r"(?<![\w.$})\]/-])(?:/|\$\{?\w+\}?/|\.\.?/)[\w./${}+-]*?(?<=/)trtexec(?![\w./-])")
+_USE_THE_PATH = 'call it as plain `trtexec`, or as "${TRTEXEC:-trtexec}", and put no TensorRT folder first on the PATH'
+_SCRIPT_BYTES = 4 << 20
+
+
+@dataclass
+class Recording:
+    models: list[dict[str, Any]] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # Why the manifest is not all that the script builds.
+
+
+def calls_by_path(command: Sequence[str]) -> Iterator[str]:
+    """A warning for each place where the command, or a script that it names, may pass the stand-in by."""
+    for word in command:
+        text, where = word, "the command"
+        with suppress(OSError, ValueError):
+            if Path(word).is_file() and Path(word).stat().st_size < _SCRIPT_BYTES:
+                text, where = Path(word).read_text(errors="replace"), word
+        for number, line in enumerate(text.splitlines(), 1):
+            code = re.sub(r"(^|\s)#.*|\$\{TRTEXEC:?[-=][^}]*\}", "", line[:2000])
+            if "\0" not in text and "trtexec" in code and (found := _BY_PATH.search(code)):
+                yield f"{where}:{number} names {found[0]} by its path, and such a call is not recorded: {_USE_THE_PATH}"
+
+
+def run(command: Sequence[str], manifest_folder: Path) -> Recording:
+    with tempfile.TemporaryDirectory(prefix="trtfarm-record-") as temporary:
+        folder = Path(temporary)
+        for name in PROGRAMS:
+            (folder / name).write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m trtfarm trtexec "$@"\n')
+            (folder / name).chmod(0o755)
+        path = f"{folder}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+        if shutil.which("trtexec", path=str(folder)) is None:
+            raise InputError(f"no program can run from {folder.parent}: set TMPDIR to a folder where one can")
+        try:
+            problems = _watch(command, os.environ | {"PATH": path, "TRTEXEC": str(folder / "trtexec"), FOLDER: temporary})
+        finally:
+            calls = [json.loads(file.read_text()) for file in sorted(folder.glob("*.json"))]
+            moved = [*_remove_placeholders(calls)]
+    for call in calls:
+        problems += [f"{call['name']}: {Note(**note)}" for note in call["losses"]]
+        if call["stamp"] != _stamp(call["onnx"]):
+            problems.append(f"{call['name']}: the script changed or removed {call['onnx']} later: keep a file for each")
+    return Recording(_models(calls, manifest_folder.resolve()), list(dict.fromkeys(problems + moved)))
+
+
+def note(call: Call, folder: Path) -> None:
+    """The stand-in's half. Scripts look for the engine afterwards, so where there is none it leaves a placeholder."""
+    written, saved = call.named["onnx"], call.named.get("saveEngine")
+    onnx = urls.shown(written) if urls.is_url(written) else str(_absolute(call.path(written)))
+    losses = [note for note in call.notes if note.changes_engine]
+    if urls.is_url(written) and onnx != written:
+        losses.append(Note(0, onnx, "its credentials and query are left out: give them in the environment"))
+    elif not urls.is_url(written) and _stamp(onnx) is None:
+        losses.append(Note(0, onnx, "there is no such file: put it there before you build"))
+    engine, is_placeholder = saved and _absolute(call.path(saved)), False
+    if engine:
+        with suppress(OSError), engine.open("xb") as file:
+            is_placeholder = bool(file.write(_PLACEHOLDER))
+    entry = {
+        "onnx": onnx,
+        "stamp": _stamp(onnx),
+        "engine": engine and str(engine),
+        "is_placeholder": is_placeholder,
+        "name": call.name,
+        "options": call.options,
+        "losses": [asdict(note) for note in losses],
+    }
+    partial = folder / f"{time.time_ns()}-{os.getpid()}"
+    partial.write_text(json.dumps(entry))
+    partial.rename(partial.with_suffix(".json"))
+
+
+def _watch(command: Sequence[str], environment: dict[str, str]) -> list[str]:
+    """Run the script, and look out for another trtexec, which a file that it reads may name."""
+    import psutil
+
+    try:
+        script = subprocess.Popen(command, env=environment)
+    except OSError as error:
+        hint = "Give its path, and its interpreter if it is not executable, as in -- bash ./build.sh"
+        raise InputError(f"cannot run {command[0]}: {error.strerror}. {hint}") from None
+    others: set[str] = set()
+    with script:
+        try:
+            while script.poll() is None:
+                with suppress(psutil.Error):
+                    for child in psutil.Process(script.pid).children(recursive=True):
+                        programs = [word for word in child.cmdline()[:2] if "/" in word and Path(word).name in PROGRAMS]
+                        others.update(word for word in programs if not word.startswith(environment[FOLDER]))
+                with suppress(subprocess.TimeoutExpired):
+                    script.wait(0.25)
+        finally:
+            script.terminate()
+    problems = [f"the script ran {other} itself, which is not recorded: {_USE_THE_PATH}" for other in sorted(others)]
+    if script.returncode:
+        problems.append(f"the script ended with status {script.returncode}, so its later builds may be missing")
+    return problems
+
+
+def _remove_placeholders(calls: Sequence[dict[str, Any]]) -> Iterator[str]:
+    for engine in (Path(call["engine"]) for call in calls if call["is_placeholder"]):
+        try:
+            if engine.stat().st_size == len(_PLACEHOLDER) and engine.read_bytes() == _PLACEHOLDER:
+                engine.unlink()
+        except OSError:
+            yield f"the script moved or removed {engine}, which was a placeholder and no engine: delete any copy of it"
+
+
+def _models(calls: Sequence[dict[str, Any]], folder: Path) -> list[dict[str, Any]]:
+    """Engines of one name are told apart by their folders. A call that saves none counts only if no other does."""
+    calls = [call for call in calls if call["engine"]] + [
+        call for call in calls if not any(other["engine"] and other["onnx"] == call["onnx"] for other in calls)
+    ]
+    engines = defaultdict(set)
+    for call in calls:
+        engines[call["name"]].update(filter(None, [call["engine"]]))
+    models: dict[str, dict[str, Any]] = {}
+    for call in calls:
+        name, options = call["name"], with_relative_files(call["options"], folder)
+        if call["engine"] and len({Path(engine).parent for engine in engines[name]}) > 1:
+            above = Path(call["engine"]).parent.relative_to(os.path.commonpath(engines[name]))
+            name = name_from_path(above / f"{name}.plan")
+        path = call["onnx"] if urls.is_url(call["onnx"]) else os.path.relpath(call["onnx"], folder)
+        model, number = {"path": path, "name": name, **options}, 1
+        name = model["name"]
+        while models.setdefault(model["name"], model) != model:
+            number += 1
+            model["name"] = f"{name}-{number}"
+    return list(models.values())
+
+
+def _absolute(path: Path) -> Path:
+    """A link to a model stays one, since external data lies beside the link."""
+    return path.parent.resolve() / path.name
+
+
+def _stamp(onnx: str) -> list[int] | None:
+    try:
+        status = Path(onnx).stat()
+    except OSError:
+        return None
+    return [status.st_size, status.st_mtime_ns]

@@ -1,0 +1,1 @@
+"""trtexec's command lines, read into the farm's options."""
