@@ -30,6 +30,10 @@ def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, notify: Call
     try:
         if request.options.needs_plan and request.plan is None and (fault := _before_calibration(builder, request)):
             return fault
+        if request.keeps_crashing and may_fall_back(request.options):
+            imported = fall_back(builder, request, "the build kept crashing with the built-in importer")
+            if not (result := _carry_out(builder, imported, request, setup, info, notify, started)).error:
+                return result
         # Should NVIDIA's parser step in and crash, our report stands, as it would if the parser had refused.
         imported = import_network(
             builder, request, lambda ours: notify(IfCrashed(_check(ours, request))), _teller(notify)
@@ -49,7 +53,7 @@ def build(request: BuildRequest, setup: Setup, info: ToolchainInfo, notify: Call
 
 def _before_calibration(builder: Any, request: BuildRequest) -> BuildResult | None:
     """What is wrong with the model, its shapes or its files to verify on, and would waste a calibration."""
-    plain = dict.fromkeys(("precision", "calibration_data", "calibration_cache", "max_error"))
+    plain: dict[str, Any] = dict.fromkeys(("precision", "calibration_data", "calibration_cache", "max_error"))
     options = replace(request.options, importer="builtin", keep_fp32=(), **plain)
     request = replace(request, options=options)
     result = _check(import_network(builder, request, lambda _: None, print), request)
