@@ -1,6 +1,6 @@
 #!/bin/sh
 # A script of the kind that trtfarm replaces. To turn it into a manifest:
-#   trtfarm manifest --from-trtexec examples/build_engines.sh
+#   cd examples && trtfarm record -o models.yaml -- sh build_engines.sh
 set -e
 MODELS=models
 COMMON="--fp16 --memPoolSize=workspace:2048"

@@ -72,7 +72,9 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
             specs = _with_plugins(found, libraries)
             service, folder = self._service("convert"), None if output is None else Path(output)
             jobs = sum(len(spec.gpu_archs) or 1 for spec in specs)
-            make = partial(Slots, gpu=gpu, count=slots, at_most=jobs, plugins=libraries, tensorrt=self._settings.tensorrt)
+            make = partial(
+                Slots, gpu=gpu, count=slots, at_most=jobs, plugins=libraries, tensorrt=self._settings.tensorrt
+            )
             # Reading a damaged file marks it, so a second round stores or builds it afresh.
             for _ in range(2):
                 conversion = Conversion(service, specs, folder, make, on_progress)

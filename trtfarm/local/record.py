@@ -60,7 +60,9 @@ def run(command: Sequence[str], manifest_folder: Path) -> Recording:
         if shutil.which("trtexec", path=str(folder)) is None:
             raise InputError(f"no program can run from {folder.parent}: set TMPDIR to a folder where one can")
         try:
-            problems = _watch(command, os.environ | {"PATH": path, "TRTEXEC": str(folder / "trtexec"), FOLDER: temporary})
+            problems = _watch(
+                command, os.environ | {"PATH": path, "TRTEXEC": str(folder / "trtexec"), FOLDER: temporary}
+            )
         finally:
             calls = [json.loads(file.read_text()) for file in sorted(folder.glob("*.json"))]
             moved = [*_remove_placeholders(calls)]

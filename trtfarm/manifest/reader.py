@@ -5,7 +5,6 @@ import itertools
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from trtfarm.core.errors import InputError

@@ -155,4 +155,6 @@ class Url:
             for secret in filter(None, (self.query[1:], self.user, password, user)):
                 cause = cause.replace(secret, "***")
             advice = f"Check its spelling, and credentials {self._credentials}"
-            raise InputError(f"cannot read {self}: {cause[:300].rstrip('.') or type(error).__name__}. {advice}") from None
+            raise InputError(
+                f"cannot read {self}: {cause[:300].rstrip('.') or type(error).__name__}. {advice}"
+            ) from None

@@ -4,18 +4,16 @@ import os
 import posixpath
 import re
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from trtfarm.core.errors import InputError
-from trtfarm.core.names import name_from_path
 from trtfarm.manifest import shell, urls
 from trtfarm.manifest.trtexec.call import Call, Note
 from trtfarm.manifest.writer import with_relative_files
-from trtfarm.manifest.sources import ModelSpec
-from trtfarm.options import SHAPE_FLAGS, OptionError
 
 MAX_SCRIPT_BYTES = 4 << 20
+
 
 @dataclass
 class Translation:
