@@ -1,5 +1,6 @@
 """Running a worker in the foreground, until it is told to stop."""
 
+from typing import TypeVar
 import logging
 import re
 import threading
@@ -15,12 +16,14 @@ from trtfarm.workers.selftest.admission import admit
 from trtfarm.workers.slots import Slots
 from trtfarm.workers.worker import Worker
 
+T = TypeVar("T")
+
 _REFUSED = re.compile(r"authentication failed|no password supplied|pg_hba\.conf")
 
 log = logging.getLogger(__name__)
 
 
-def await_database(connect: Callable[[], Database], settings: Settings, stop: threading.Event) -> Database | None:
+def await_database(connect: Callable[[], T], settings: Settings, stop: threading.Event) -> T | None:
     """Wait for a server that has yet to start. None if `stop` is set first."""
     said = None
     with _showing_life(settings):
