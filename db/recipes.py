@@ -1,5 +1,6 @@
 """Models, and the recipes that are the revisions of a name."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +10,7 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from trtfarm.core import digests
 from trtfarm.core.errors import Conflict, NotFound
+from trtfarm.db import labels
 from trtfarm.db.releases import ledger, protection
 from trtfarm.db.schema.blobs import BlobState, blobs
 from trtfarm.db.schema.recipes import model_files, models, names, recipe_files, recipes
@@ -49,6 +51,8 @@ class NewRecipe:
     digest: str
     held: bool = False
     no_verify: bool = False  # It said so. Merely leaving `--verify` out takes nothing from a revision.
+    labels: Sequence[str] = ()
+    triton: Mapping[str, Any] | None = None  # None leaves the settings that its content has, and {} drops them.
     only_toolchain: str | None = None
     stands_in_for: int | None = None
 
@@ -75,7 +79,7 @@ def verify_options(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def add(conn: Connection, new: Sequence[NewRecipe], actor: str) -> dict[str, Added]:
-    """By name. Content that its name neither serves nor had last makes the next revision."""
+    """By name. Content, or Triton settings, that its name neither serves nor had last make the next revision."""
     added: dict[str, Added] = {}
     _add_models(conn, [recipe.model for recipe in new])
     for piece in pieces(sorted(new, key=lambda recipe: recipe.name)):
@@ -89,6 +93,7 @@ def add(conn: Connection, new: Sequence[NewRecipe], actor: str) -> dict[str, Add
     if links:
         _sizes(conn, (str(link["blob_digest"]) for link in links))
         conn.execute(upsert(conn, recipe_files).on_conflict_do_nothing(), links)
+    labels.add(conn, {added[recipe.name].id: recipe.labels for recipe in new})
     return added
 
 
@@ -169,21 +174,23 @@ def _add_recipes(conn: Connection, new: Sequence[NewRecipe], actor: str) -> dict
     latest: dict[str, int] = dict(conn.execute(counts).all())
     served = [recipe.id for recipe in ledger.released(conn, wanted).values()]
     newest = select(recipes).join(names).where(names.c.name.in_(wanted), recipes.c.revision == names.c.latest_revision)
-    standing = [*conn.execute(newest), *by_id(conn, served).values()]
-    known = {(row.name, row.digest, row.only_toolchain, row.stands_in_for): row for row in standing}
+    known = defaultdict(list)
+    for row in (*by_id(conn, served).values(), *conn.execute(newest)):
+        known[row.name, row.digest, row.only_toolchain, row.stands_in_for].append(row)
 
     added: dict[str, Added] = {}
     inserts: list[dict[str, Any]] = []
     for recipe in new:
-        if row := known.get((recipe.name, recipe.digest, recipe.only_toolchain, recipe.stands_in_for)):
+        alike = known[recipe.name, recipe.digest, recipe.only_toolchain, recipe.stands_in_for]
+        if row := next((row for row in alike if recipe.triton in (None, row.triton or {})), None):
             options = recipe.verified_like(row.options).options
             added[recipe.name] = Added(row.id, row.revision, options, is_new=False)
             if options != row.options:
                 _change_options(conn, row, options, held=recipe.held)
             continue
-        copied = {
-            name: getattr(recipe, name) for name in ("name", "options", "digest", "only_toolchain", "stands_in_for")
-        }
+        copied = {name: getattr(recipe, name) for name in ("name", "digest", "only_toolchain", "stands_in_for")}
+        copied["options"] = recipe.verified_like(alike[0].options).options if alike else recipe.options
+        copied["triton"] = recipe.triton or None
         made = {"revision": latest[recipe.name] + 1, "model_digest": recipe.model.digest, "submitted_by": actor}
         inserts.append(copied | made)
     if inserts:

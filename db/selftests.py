@@ -21,7 +21,7 @@ class Subject(NamedTuple):
 
 
 def has_passed(conn: Connection, subject: Subject) -> bool:
-    return conn.scalar(select(selftests.c.verdict).filter_by(**subject._asdict())) == SelftestVerdict.PASSED
+    return bool(conn.scalar(select(selftests.c.verdict == SelftestVerdict.PASSED).filter_by(**subject._asdict())))
 
 
 def record(conn: Connection, subject: Subject, verdict: SelftestVerdict, failed: Sequence[str]) -> None:

@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from tests.needs import missing
 from tests.servers import Server, free_port
 
-KEY, SECRET = "test-key", "test-secret"
+KEY, SECRET = "test-key", "s3cr3t/of+the/farm"
 
 
 class S3Server(Server):

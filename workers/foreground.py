@@ -1,12 +1,12 @@
 """Running a worker in the foreground, until it is told to stop."""
 
-from typing import TypeVar
 import logging
 import re
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 from trtfarm.core import ids
 from trtfarm.core.errors import Unavailable

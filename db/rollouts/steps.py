@@ -164,7 +164,10 @@ def repair(conn: Connection, rollout_id: int, new: Sequence[NewRecipe], actor: s
     bases = {recipe.name: recipe_store.revisions(conn, recipe.name)[numbers[recipe.name]] for recipe in new}
     stand_ins = [
         replace(
-            r.verified_like(bases[r.name].options), only_toolchain=rollout.to_toolchain, stands_in_for=numbers[r.name]
+            r.verified_like(bases[r.name].options),
+            triton=bases[r.name].triton if r.triton is None else r.triton,
+            only_toolchain=rollout.to_toolchain,
+            stands_in_for=numbers[r.name],
         )
         for r in new
     ]

@@ -51,6 +51,7 @@ recipes = Table(
     Column("model_digest", Text, ForeignKey(models.c.digest), nullable=False, index=True),
     Column("options", JSON, nullable=False),
     Column("digest", Text, nullable=False),  # Of the model and of the options that shape an engine.
+    Column("triton", JSON(none_as_null=True)),  # Settings for config.pbtxt.
     Column("submitted_by", AnyText),
     # Both are set where the recipe stands in for another revision of its name, on one toolchain alone.
     Column("only_toolchain", Text),
@@ -67,4 +68,14 @@ recipe_files = Table(
     metadata,
     Column("recipe_id", Id, ForeignKey(recipes.c.id, ondelete="CASCADE"), primary_key=True),
     Column("blob_digest", Text, ForeignKey(blobs.c.digest), primary_key=True, index=True),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("recipe_id", Id, ForeignKey(recipes.c.id, ondelete="CASCADE"), nullable=False),
+    Column("label", AnyText, nullable=False, index=True),  # KEY=VALUE
+    UniqueConstraint("recipe_id", "label"),
+    sqlite_autoincrement=True,
 )

@@ -1,4 +1,4 @@
 from tests.farms import site
-from tests.object_store import s3
+from tests.s3_server import s3
 
 __all__ = ["s3", "site"]

@@ -6,9 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 from tests.deploy import files
+from tests.farms import small_model
 from tests.needs import missing
+from tests.servers import wait_for
 from trtfarm.core.quantities import parse_duration
 
 pytestmark = pytest.mark.long("deploy")
@@ -45,6 +48,20 @@ def test_kubernetes_objects_follow_their_schemas():
     container["livenesProbe"] = container.pop("livenessProbe")
     with pytest.raises(kubernetes_validate.ValidationError):
         kubernetes_validate.validate(worker, version, strict=True)
+
+
+def test_the_sidecar_follows_its_schema_and_its_command_keeps_a_repository(site):
+    import kubernetes_validate
+
+    deployment = YAML(typ="safe").load(files.DEPLOY / "triton/sidecar.yaml")
+    assert kubernetes_validate.validate(deployment, kubernetes_validate.latest_version(), strict=True)
+    (sidecar,) = deployment["spec"]["template"]["spec"]["initContainers"]
+    (job,) = site.farm.convert(small_model(site.folder / "m.onnx")).jobs
+    probe = [word.replace("/models", "models") for word in sidecar["startupProbe"]["exec"]["command"]]
+    assert subprocess.run(probe, cwd=site.folder).returncode != 0
+    watcher = site.start(*(word.replace("/models", "models") for word in sidecar["args"][:-1]), job.toolchain)
+    wait_for(lambda: subprocess.run(probe, cwd=site.folder).returncode == 0, "the first model")
+    assert watcher.stop() == 0
 
 
 @pytest.mark.parametrize("name", ["trtfarm-worker@0.service", "trtfarm-server.service"])

@@ -108,7 +108,7 @@ def test_an_upload_that_fills_the_disk_gives_the_room_back(tmp_path, store):
 
 @pytest.mark.parametrize("mount", ["ro", "size=4k,nr_inodes=1"], ids=["read-only", "full"])
 def test_a_temporary_folder_that_cannot_be_written(site, mount):
-    """Scratch files lie in the home. Each of the system's own temporary folders is covered, and so is the working one."""
+    """Scratch files lie in the home. This covers the system's temporary folders, and the working one."""
     home = site.folder / "home"
     covered = [f"mount -t tmpfs -o {mount} none {folder}" for folder in ("/tmp", "/var/tmp", "/mnt")]
     script = " && ".join([f"mount --bind {site.folder} /srv", *covered, "cd /mnt", 'exec "$@"'])

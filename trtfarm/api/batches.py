@@ -2,6 +2,7 @@
 
 import posixpath
 from datetime import datetime
+from operator import not_
 from typing import Annotated, Any, Self, get_type_hints
 
 from pydantic import AfterValidator, Field, StringConstraints, TypeAdapter, model_validator
@@ -11,6 +12,7 @@ from trtfarm.api.fields import (
     BatchId,
     Cursor,
     Digest,
+    LabelList,
     Limit,
     Word,
 )
@@ -20,6 +22,7 @@ from trtfarm.core.roles import Role
 from trtfarm.core.states import State
 from trtfarm.core.toolchains import parse_gpu_archs
 from trtfarm.options import OPTIONS, SHAPE_FLAGS, BuildOptions
+from trtfarm.options.triton import misfit, parse_triton
 
 MAX_MODELS = 100_000
 
@@ -60,9 +63,13 @@ class SubmittedModel(Request):
     options: Annotated[Options, Field(json_schema_extra=_describe_options)] = {}
     force: bool = Field(default=False, description="Build it even if its engine is stored.")
     hold: bool = Field(default=False, description="Serve it only once it is released.")
-    # Left out when false, so that a request has the digest that it had before this field.
-    no_verify: bool = Field(
-        default=False, exclude_if=lambda value: not value, description="Drop the verification that its revision has."
+    # These three are left out unless given, so that a request has the digest that it had before them.
+    no_verify: bool = Field(default=False, exclude_if=not_, description="Drop the verification that its revision has.")
+    labels: LabelList = Field(default=(), exclude_if=not_)
+    triton: Annotated[dict[str, Any], AfterValidator(parse_triton)] | None = Field(
+        default=None,
+        exclude_if=lambda value: value is None,
+        description="For config.pbtxt: `max_batch_size`, `dynamic_batching` and `instance_group`.",
     )
     toolchain: Word | None = Field(default=None, description="Default: the current one.")
     platform: Word | None = None
@@ -73,11 +80,13 @@ class SubmittedModel(Request):
     problem: Diagnostic | None = None
 
     @model_validator(mode="after")
-    def _has_main_file(self) -> Self:
+    def _is_whole(self) -> Self:
         if self.problem is None and self.main_file not in self.files:
             raise ValueError("main_file must be one of files")
         if self.problem is not None and self.problem.code not in list(Code):
             raise ValueError("problem.code is not a diagnostic's code")
+        if self.triton and (problem := misfit(self.triton, BuildOptions.from_json(self.options).profiles)):
+            raise ValueError(f"triton: {problem}")
         return self
 
 

@@ -8,6 +8,7 @@ from pydantic import Field
 from trtfarm.api.base import Request, Result, Verb, route
 from trtfarm.api.fields import (
     Cursor,
+    LabelList,
     Limit,
     Platform,
     Search,
@@ -15,6 +16,7 @@ from trtfarm.api.fields import (
 )
 from trtfarm.core.diagnostics import Diagnostic
 from trtfarm.core.engine_facts import Account, TensorSpec, Verification
+from trtfarm.core.labels import Labels
 from trtfarm.core.precision import PrecisionReport
 from trtfarm.core.roles import Role
 
@@ -53,6 +55,8 @@ class ServedEngine(Engine):
     options: dict[str, object]
     current: bool  # Its toolchain is its platform's current one, or the platform has none yet.
     retired: bool
+    labels: Labels = Field(default_factory=dict)
+    triton: dict[str, object] | None = None
 
 
 class Engines(Result):
@@ -66,6 +70,7 @@ class ListEngines(Verb[Engines]):
     """What each name serves, on every toolchain. `limit` counts names."""
 
     name: Search = None
+    label: LabelList = ()
     toolchain: Toolchain = None
     limit: Limit = 100
     cursor: Cursor = None

@@ -40,5 +40,6 @@ class ListEvents(Verb[Events]):
     """What has happened, oldest first. Give the `cursor` of one answer as the next `after`, and none is missed."""
 
     after: int | None = Field(default=None, ge=0, lt=2**62)
+    from_now: bool = Field(default=False, description="With no `after`, pass over all that has happened so far.")
     name: Glob | None = None
     limit: Limit = 1000

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field
 
 from trtfarm.core import digests, ids
 from trtfarm.core.errors import InputError
+from trtfarm.core.labels import parse_labels
 from trtfarm.core.names import check_glob, normal
 
 MAX_LIMIT = 10_000
@@ -27,6 +28,7 @@ Search = Annotated[
     Field(max_length=1010, description="Part of a name, in any letter case, which may end in @REVISION."),
     AfterValidator(lambda text: text and normal(text.strip())),
 ]
+LabelList = Annotated[tuple[str, ...], Field(description="Each is KEY=VALUE."), AfterValidator(parse_labels)]
 Cursor = Annotated[str | None, Field(description="The `next_cursor` of the page before.")]
 LogCursor = Annotated[int, Field(ge=0, lt=10**15, description="The `cursor` of the piece before.")]
 Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT)]

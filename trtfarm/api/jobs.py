@@ -13,6 +13,7 @@ from trtfarm.api.fields import (
     BatchId,
     Cursor,
     JobId,
+    LabelList,
     LogCursor,
     Ref,
     Search,
@@ -144,6 +145,7 @@ class ListJobs(Verb[Status]):
     state: tuple[State, ...] = Field(default=(), description="Repeat it for several.")
     ref: Ref = None
     name: Search = None
+    label: LabelList = ()
     finished_since: AwareDatetime | None = None
     limit: int = Field(default=100, ge=0, le=MAX_LIMIT)
     cursor: Cursor = None

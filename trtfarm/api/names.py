@@ -11,6 +11,7 @@ from trtfarm.api.fields import (
     Glob,
     Name,
 )
+from trtfarm.core.labels import Labels
 from trtfarm.core.roles import Role
 
 Reason = Annotated[str | None, Field(max_length=1000, description="Why, for the name's history.")]
@@ -27,6 +28,8 @@ class Revision(Result):
     stands_in_for: int | None
     created_at: datetime
     submitted_by: str | None = None
+    labels: Labels = Field(default_factory=dict)
+    triton: dict[str, object] | None = None
 
 
 class History(Result):

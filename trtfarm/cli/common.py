@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Toolchain = Annotated[str | None, typer.Option(metavar="T", help="A toolchain, or a prefix: tensorrt-rtx-1.7.")]
 Platform = Annotated[str | None, typer.Option(metavar="P", help="x86_64, aarch64 or jetson, if the fleet has several.")]
+GpuArch = Annotated[str | None, typer.Option(metavar="A|auto", help="Such as sm89. auto is this host's.")]
+Label = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only revisions with this label. Repeatable.")
+]
 Cursor = Annotated[str | None, typer.Option(metavar="C", help="Carry on from where an earlier list ended.")]
 
 

@@ -5,17 +5,32 @@ from typing import Annotated
 
 import typer
 
-from trtfarm.cli.common import Cursor, Json, Platform, Toolchain, open_farm, print_json, say, size, table, tell
+from trtfarm.cli.common import (
+    Cursor,
+    GpuArch,
+    Json,
+    Label,
+    Platform,
+    Toolchain,
+    open_farm,
+    print_json,
+    say,
+    size,
+    table,
+    tell,
+)
 
 commands = typer.Typer()
+
+Ref = Annotated[str, typer.Argument(metavar="NAME[@REV]|JOB", help="A name, one of its revisions, or a job's id.")]
 
 
 @commands.command()
 def fetch(
-    ref: Annotated[str, typer.Argument(metavar="NAME[@REV]|JOB", help="A name, one of its revisions, or a job's id.")],
+    ref: Ref,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="Where to write it.")],
     toolchain: Toolchain = None,
-    gpu_arch: Annotated[str | None, typer.Option(metavar="A", help="Needed where there are several.")] = None,
+    gpu_arch: GpuArch = None,
     platform: Platform = None,
     json: Json = False,
 ) -> None:
@@ -28,9 +43,9 @@ def fetch(
 
 @commands.command()
 def inspect(
-    ref: Annotated[str, typer.Argument(metavar="NAME[@REV]|JOB", help="A name, one of its revisions, or a job's id.")],
+    ref: Ref,
     toolchain: Toolchain = None,
-    gpu_arch: Annotated[str | None, typer.Option(metavar="A", help="Needed where there are several.")] = None,
+    gpu_arch: GpuArch = None,
     platform: Platform = None,
     json: Json = False,
 ) -> None:
@@ -46,6 +61,7 @@ def inspect(
 def engines(
     name: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="Only names that hold this text.")] = None,
     toolchain: Toolchain = None,
+    label: Label = None,
     limit: Annotated[int, typer.Option(metavar="N", help="How many names, at most 10,000.")] = 1000,
     cursor: Cursor = None,
     json: Json = False,
@@ -54,7 +70,7 @@ def engines(
     from trtfarm.cli import render
 
     with open_farm() as farm:
-        found = farm.engines(name, toolchain=toolchain, limit=limit, cursor=cursor)
+        found = farm.engines(name, toolchain=toolchain, label=label or (), limit=limit, cursor=cursor)
     if json:
         print_json(found)
         return

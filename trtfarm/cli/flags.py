@@ -26,6 +26,8 @@ _FLAGS = {
     **{name: Option(texts("S"), text) for name, text in SHAPE_FLAGS.items()},
     # Each command has its own --plugin: a path where it builds, and a name where it submits.
     **{name: option for name, option in OPTIONS.items() if name != "plugins"},
+    "label": Option(texts("KEY=VALUE"), "Tie the revision to a commit or a training run."),
+    "triton": Option(Value("JSON", str), "For config.pbtxt: max_batch_size, dynamic_batching, instance_group."),
     "force": Option(SWITCH, "Build even if the engine is stored."),
 }
 

@@ -1,10 +1,10 @@
 """The commands about jobs: status, logs, report, cancel and retry."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trtfarm.cli.common import Cursor, Json, open_farm, print_json, say, tell
+from trtfarm.cli.common import Cursor, Json, Label, open_farm, print_json, say, tell
 from trtfarm.core import ids
 from trtfarm.core.text import inert, plural
 
@@ -23,6 +23,7 @@ def status(
     ref: AnyRef = None,
     state: Annotated[list[str] | None, typer.Option(metavar="S", help="Only jobs in this state. Repeatable.")] = None,
     name: Annotated[str | None, typer.Option(metavar="TEXT", help="Only names that hold this text.")] = None,
+    label: Label = None,
     watch: Annotated[bool, typer.Option("--watch", help="Show progress until every job has ended.")] = False,
     limit: Limit = None,
     cursor: Cursor = None,
@@ -33,11 +34,12 @@ def status(
     from trtfarm.cli.progress import showing_progress
 
     with open_farm() as farm:
-        found = farm.status(ref, state=state or (), name=name, limit=_limit(limit, json), cursor=cursor)
+        asked: dict[str, Any] = {"state": state or (), "name": name, "label": label or (), "limit": _limit(limit, json)}
+        found = farm.status(ref, cursor=cursor, **asked)
         if watch and not found.done:
             with showing_progress() as show:
                 farm.wait(ref, on_progress=show)
-            found = farm.status(ref, state=state or (), name=name, limit=_limit(limit, json), cursor=cursor)
+            found = farm.status(ref, cursor=cursor, **asked)
         if json:
             print_json(found)
         elif ref and found.jobs and ids.match("job", ref) is not None:

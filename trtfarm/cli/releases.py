@@ -1,16 +1,20 @@
 """The commands about what names serve: history, release, retire, protect, events and export."""
 
+import threading
+from collections.abc import Iterator
+from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trtfarm.cli.common import Json, Platform, Toolchain, open_farm, print_json, say, table, tell, when
+from trtfarm.cli.common import GpuArch, Json, Platform, Toolchain, open_farm, print_json, say, table, tell, when
 from trtfarm.core.errors import InputError
+from trtfarm.core.labels import spelled
 from trtfarm.core.text import plural
 
 if TYPE_CHECKING:
-    from trtfarm.client import Revision
+    from trtfarm.client import Export, Revision
 
 commands = typer.Typer()
 
@@ -36,11 +40,14 @@ def history(name: Name, json: Json = False) -> None:
             r.submitted_by,
             r.model_digest[7:19],
             ", ".join(r.targets),
+            " ".join(spelled(r.labels)),
         )
         for r in found.revisions
     ]
     story = {event.id: event for event in sorted([*found.events, *found.releases], key=lambda event: event.id or 0)}
-    say(*table(("REVISION", "STATE", "SUBMITTED", "BY", "MODEL", "ENGINES"), rows), *event_lines(list(story.values())))
+    say(*table(("REVISION", "STATE", "SUBMITTED", "BY", "MODEL", "ENGINES", "LABELS"), rows))
+    say(*(f"{found.name}@{r.revision}, for Triton: {dumps(r.triton)}" for r in found.revisions if r.triton))
+    say(*event_lines(list(story.values())))
     if found.retired:
         say(f"{found.name} is retired.")
 
@@ -128,20 +135,33 @@ def export(
     ] = None,
     toolchain: Toolchain = None,
     platform: Platform = None,
+    gpu_arch: GpuArch = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep it in step. With --json, an export a line.")] = False,
     json: Json = False,
 ) -> None:
     """Write what names serve as a Triton model repository."""
-    with open_farm() as farm:
-        done = farm.export(*names or (), triton=triton, toolchain=toolchain, platform=platform)
-    if json:
-        print_json(done)
-    else:
-        for model in done.models:
-            if model.changed:
-                say(f"{model.name}@{model.revision}: {model.folder}, version {model.version}")
-            say(*(f"warning: {model.name}: {warning}" for warning in model.warnings))
-        changed = sum(model.changed for model in done.models)
-        say(f"{plural(len(done.models), 'model')} for {done.toolchain} in {triton}, {changed:,} changed.")
-        if done.without_engine:
-            say(f"Left out, for want of an engine: {', '.join(done.without_engine)}")
-    raise typer.Exit(1 if done.without_engine else 0)
+    from trtfarm.workers.signals import stopping_on_sigterm
+
+    asked: dict[str, Any] = {"triton": triton, "toolchain": toolchain, "platform": platform, "gpu_arch": gpu_arch}
+    with open_farm(service=watch) as farm:
+        if not watch:
+            done = farm.export(*names or (), **asked)
+            tell(done, json, *_exported(done, triton))
+            raise typer.Exit(1 if done.without_engine else 0)
+        with stopping_on_sigterm(stop := threading.Event()):
+            left_out = None
+            for done in farm.follow_export(*names or (), stop=stop, **asked):
+                if done.without_engine != left_out or any(model.changed for model in done.models):
+                    say(*[done.model_dump_json(ensure_ascii=True)] if json else _exported(done, triton))
+                left_out = done.without_engine
+
+
+def _exported(done: "Export", folder: Path) -> Iterator[str]:
+    for model in done.models:
+        if model.changed:
+            yield f"{model.name}@{model.revision}: {model.folder}, version {model.version}"
+        yield from (f"warning: {model.name}: {warning}" for warning in model.warnings)
+    changed = sum(model.changed for model in done.models)
+    yield f"{plural(len(done.models), 'model')} for {done.toolchain} in {folder}, {changed:,} changed."
+    if done.without_engine:
+        yield f"Left out, for want of an engine: {', '.join(done.without_engine)}"

@@ -89,7 +89,7 @@ def _build(call: Call) -> bool:
 
 
 def _jobs(farm: "Farm", model: Path | str, call: Call, options: dict[str, Any]) -> list["Job"]:
-    from trtfarm.core.toolchains import parse_gpu_archs
+    from trtfarm.core.toolchains import parse_gpu_archs, platform
     from trtfarm.local import host
 
     if len(parse_gpu_archs(options.get("gpu_arch", ()))) > 1:
@@ -100,7 +100,7 @@ def _jobs(farm: "Farm", model: Path | str, call: Call, options: dict[str, Any]) 
     offered = {arch for worker in farm.workers().workers for arch in worker.gpu_archs}
     if "gpu_arch" not in options and "portable" not in offered:
         options["gpu_arch"] = host.gpu_archs()[:1]  # trtexec builds for the GPU at hand.
-    batch, said = farm.submit(model, platform=host.platform(), **options).batch, {""}
+    batch, said = farm.submit(model, platform=platform(), **options).batch, {""}
     _say(f"[I] Waiting for {batch}. Ctrl-C leaves it running.")
 
     def tell(reason: str) -> None:

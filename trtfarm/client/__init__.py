@@ -10,8 +10,18 @@ from trtfarm.api.engines import Engine, Engines, Inspection, ServedEngine
 from trtfarm.api.events import Event, Events
 from trtfarm.api.fleet import Worker, Workers
 from trtfarm.api.jobs import Attempt, Blocker, Job, Progress, Report, Status
-from trtfarm.api.local import Check, CheckedModel, Cleanup, Export, ExportedModel, Finding, Health, Selftest, Upgrade
-from trtfarm.api.local import Check, CheckedModel, Cleanup, Export, ExportedModel, Finding, Health, StoreMove, Upgrade
+from trtfarm.api.local import (
+    Check,
+    CheckedModel,
+    Cleanup,
+    Export,
+    ExportedModel,
+    Finding,
+    Health,
+    Selftest,
+    StoreMove,
+    Upgrade,
+)
 from trtfarm.api.names import History, Protection, Protections, Revision
 from trtfarm.api.rollouts import Change, Measures, Rollout, RolloutModel, Rollouts, RolloutSummary, Switch
 from trtfarm.api.tokens import NewToken, Token, Tokens

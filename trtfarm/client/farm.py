@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -28,8 +28,7 @@ from trtfarm.api.jobs import (
     RetryJob,
     Status,
 )
-from trtfarm.api.local import Check, CheckedModel, Cleanup, Health, Selftest, SelftestCase, Upgrade
-from trtfarm.api.local import Check, CheckedModel, Cleanup, Health, StoreMove, Upgrade
+from trtfarm.api.local import Check, CheckedModel, Cleanup, Health, Selftest, SelftestCase, StoreMove, Upgrade
 from trtfarm.api.rollouts import Repair
 from trtfarm.client.base import Connected
 from trtfarm.client.names import NameVerbs
@@ -37,14 +36,16 @@ from trtfarm.client.rollouts import RolloutVerbs
 from trtfarm.client.tokens import TokenVerbs
 from trtfarm.core import ids, quantities
 from trtfarm.core.errors import Damaged, InputError, naming_damage
+from trtfarm.core.labels import parse_labels
 from trtfarm.core.states import Failure, State
 from trtfarm.core.text import plural
 from trtfarm.core.toolchains import parse_gpu_archs
-from trtfarm.local import fetch, uploads, waiting
+from trtfarm.local import fetch, host, uploads, waiting
 from trtfarm.local.uploads import StrPath
 from trtfarm.manifest.sources import ModelSpec
 
 OnProgress = Callable[[Progress], object]
+LabelFilter = str | Sequence[str] | Mapping[str, str]
 
 log = logging.getLogger(__name__)
 
@@ -151,12 +152,14 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
         *,
         state: str | Sequence[str] = (),
         name: str | None = None,
+        label: LabelFilter = (),
         limit: int = 1000,
         cursor: str | None = None,
     ) -> Status:
         """The jobs of a batch, one job, or every job, newest first. `name` is any part of a name."""
         states = tuple(_state(one) for one in ([state] if isinstance(state, str) else state))
-        status = self._ask(ListJobs(ref=ref, state=states, name=name, limit=checked_limit(limit), cursor=cursor))
+        labels, limit = parse_labels(label), checked_limit(limit)
+        status = self._ask(ListJobs(ref=ref, state=states, name=name, label=labels, limit=limit, cursor=cursor))
         whole_batch = ref is not None and cursor is None and status.next_cursor is None
         return status.model_copy(update={"jobs": waiting.by_name(status.jobs)}) if whole_batch else status
 
@@ -192,8 +195,9 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
         gpu_arch: str | None = None,
         platform: str | None = None,
     ) -> Engine:
-        """Write the engine that a name serves, or that a job built, to a file."""
-        engine = self._ask(FindEngine(ref=ref, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform))
+        """Write the engine that a name serves, or that a job built, to a file. `gpu_arch="auto"` is this host's."""
+        asked = FindEngine(ref=ref, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform)
+        engine = host.ask_for_engine(self._backend, asked)
         fetch.remove_leftovers(Path(output).parent)
         with naming_damage(ref):
             fetch.save(self._backend, engine, Path(output))
@@ -203,13 +207,21 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
         self, ref: str, *, toolchain: str | None = None, gpu_arch: str | None = None, platform: str | None = None
     ) -> Inspection:
         """What the builder made of the engine that `fetch` would give."""
-        return self._ask(InspectEngine(ref=ref, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform))
+        asked = InspectEngine(ref=ref, toolchain=toolchain, gpu_arch=gpu_arch, platform=platform)
+        return host.ask_for_engine(self._backend, asked)
 
     def engines(
-        self, name: str | None = None, *, toolchain: str | None = None, limit: int = 1000, cursor: str | None = None
+        self,
+        name: str | None = None,
+        *,
+        toolchain: str | None = None,
+        label: LabelFilter = (),
+        limit: int = 1000,
+        cursor: str | None = None,
     ) -> Engines:
         """What each name serves, on every toolchain. `name` is any part of a name, and `limit` counts names."""
-        return self._ask(ListEngines(name=name, toolchain=toolchain, limit=checked_limit(limit), cursor=cursor))
+        labels, limit = parse_labels(label), checked_limit(limit)
+        return self._ask(ListEngines(name=name, toolchain=toolchain, label=labels, limit=limit, cursor=cursor))
 
     def workers(self) -> Workers:
         return self._ask(ListWorkers())

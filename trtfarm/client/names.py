@@ -1,5 +1,6 @@
 """The verbs of `Farm` about what names serve."""
 
+import threading
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -54,8 +55,30 @@ class NameVerbs(Connected):
             if not page.more:
                 time.sleep(0.5)
 
-    def export(self, *names: str, triton: StrPath, toolchain: str | None = None, platform: str | None = None) -> Export:
+    def export(
+        self,
+        *names: str,
+        triton: StrPath,
+        toolchain: str | None = None,
+        platform: str | None = None,
+        gpu_arch: str | None = None,
+    ) -> Export:
         """Write what these names serve, or all that are not retired, as a Triton model repository."""
         from trtfarm.local import export
 
-        return export.triton(self._backend, Path(triton), names, toolchain, platform)
+        return export.triton(self._backend, Path(triton), export.Wanted.of(names, toolchain, platform, gpu_arch))
+
+    def follow_export(
+        self,
+        *names: str,
+        triton: StrPath,
+        toolchain: str | None = None,
+        platform: str | None = None,
+        gpu_arch: str | None = None,
+        stop: threading.Event | None = None,
+    ) -> Iterator[Export]:
+        """That export, and another after each change, until `stop` is set. Problems are logged, and tried again."""
+        from trtfarm.local import export
+
+        wanted = export.Wanted.of(names, toolchain, platform, gpu_arch)
+        return export.follow(self._backend, Path(triton), wanted, stop or threading.Event())

@@ -141,7 +141,7 @@ def _models(calls: Sequence[dict[str, Any]], folder: Path) -> list[dict[str, Any
     calls = [call for call in calls if call["engine"]] + [
         call for call in calls if not any(other["engine"] and other["onnx"] == call["onnx"] for other in calls)
     ]
-    engines = defaultdict(set)
+    engines: dict[str, set[str]] = defaultdict(set)
     for call in calls:
         engines[call["name"]].update(filter(None, [call["engine"]]))
     models: dict[str, dict[str, Any]] = {}

@@ -1,7 +1,7 @@
 """`selftest`: do this host's TensorRT, driver and GPUs give the right answers? It needs no farm."""
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -29,7 +29,8 @@ def run(settings: Settings, selector: str | None, on_case: OnCase | None) -> Sel
         chosen = gpus.select(found.gpus, "all" if selector is None else selector)
         # The processes close first, which ends any case that an interrupted pool would otherwise wait for.
         with ThreadPoolExecutor(len(chosen) or 1) as pool, ExitStack() as stack:
-            processes = [stack.enter_context(BuildProcess(gpu, (), settings.tensorrt)) for gpu in [*chosen] or [None]]
+            places: Sequence[gpus.Gpu | None] = chosen or [None]
+            processes = [stack.enter_context(BuildProcess(gpu, (), settings.tensorrt)) for gpu in places]
             info = processes[0].describe()
             devices = list(pool.map(partial(_test, found.reason, on_case), processes))
     except (gpus.GpuError, toolchains.ToolchainError) as error:
@@ -63,7 +64,7 @@ def _test(why_no_gpu: str | None, on_case: OnCase | None, process: BuildProcess)
     compared = [case for case in (*ours, *theirs) if case.verified != "no"]
     short_of_gpu = [case for case in compared if case.verified == "cpu"]
     return SelftestDevice(
-        gpu=gpu and f"{gpu.index}: {gpu.name}, {gpu.arch}, {gpu.memory >> 20:,} MiB",
+        gpu=f"{gpu.index}: {gpu.name}, {gpu.arch}, {gpu.memory >> 20:,} MiB" if gpu else None,
         level="cpu" if short_of_gpu else "gpu" if compared else "none",
         reason=why_no_gpu or next((case.detail for case in short_of_gpu), None),
         cases=ours,

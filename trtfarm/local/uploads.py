@@ -21,6 +21,7 @@ StrPath = str | os.PathLike[str]
 
 _GROUP_BYTES = 16 << 20
 _GROUP_MODELS = 1000
+_ASKED = ("name", "force", "hold", "no_verify", "toolchain", "gpu_archs", "priority", "labels", "triton")
 
 
 @dataclass
@@ -137,9 +138,7 @@ def _describe(local: _Local, platform: str | None, digest: Callable[[Path], str]
         options = spec.options.with_files(lambda file: digest(Path(file)))
     except OSError as error:
         return SubmittedModel(name=spec.name, problem=_unreadable(error))
-    asked = {
-        key: getattr(spec, key) for key in ("name", "force", "hold", "no_verify", "toolchain", "gpu_archs", "priority")
-    }
+    asked = {key: getattr(spec, key) for key in _ASKED}
     return SubmittedModel(main_file=local.main_file, files=files, options=options.to_json(), platform=platform, **asked)
 
 

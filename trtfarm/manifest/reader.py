@@ -44,7 +44,7 @@ class _Reader:
         return [spec for spec, _ in self._specs.values()]
 
     def _options(self, node: Node, keys: tuple[str, ...]) -> dict[str, Entry]:
-        entries = self._document.entries(node, keys, aliases={"plugin": "plugins"})
+        entries = self._document.entries(node, keys, aliases={"plugin": "plugins", "labels": "label"})
         for key in FILE_OPTIONS:
             if key in entries and isinstance(value := entries[key].value, str):
                 entries[key] = Entry(entries[key].place, self._folder / _path_from(value))
@@ -130,10 +130,13 @@ def _path_from(text: str) -> Path:
 
 
 def _override(below: Mapping[str, Entry], above: Mapping[str, Entry]) -> dict[str, Entry]:
-    """One way of giving shapes replaces the others, and turning verify off takes its settings with it."""
+    """One form of shapes replaces the others, turning verify off takes its settings with it, and labels add up."""
     dropped: set[str] = set()
     if any(form & above.keys() for form in _SHAPE_FORMS):
         dropped.update(*(form for form in _SHAPE_FORMS if not form & above.keys()))
     if "verify" in above and str(above["verify"].value).lower() in ("false", "no", "off", "0"):
         dropped.update(VERIFY_OPTIONS)
-    return {key: entry for key, entry in below.items() if key not in dropped} | dict(above)
+    merged = {key: entry for key, entry in below.items() if key not in dropped} | dict(above)
+    if "label" in below and "label" in above:
+        merged["label"] = Entry(below["label"].place, [below["label"].value, above["label"].value])
+    return merged

@@ -7,14 +7,16 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from trtfarm.core import quantities, sample_files
 from trtfarm.core.errors import InputError
+from trtfarm.core.labels import parse_labels
 from trtfarm.core.names import check_name, name_from_path
 from trtfarm.core.toolchains import parse_gpu_archs
 from trtfarm.manifest.urls import Url, is_url
 from trtfarm.options import FLAGS, BuildOptions, OptionError, given_flags, read_flags
+from trtfarm.options.triton import misfit, parse_triton
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class ModelSpec:
     """One model of a submission, and all that is asked for it."""
 
     name: str
-    path: Path  # For a model at a `url`, only its label until it has been downloaded.
+    path: Path  # For a model at a `url`, only how it is shown until it has been downloaded.
     options: BuildOptions = field(default_factory=BuildOptions)
     force: bool = False
     toolchain: str | None = None
@@ -31,6 +33,8 @@ class ModelSpec:
     hold: bool = False
     no_verify: bool = False  # It said so, which takes verification from a revision that has it.
     url: Url | None = None
+    labels: tuple[str, ...] = ()
+    triton: dict[str, Any] | None = None
 
     @classmethod
     def template(cls, **flags: object) -> Self:
@@ -43,11 +47,14 @@ class ModelSpec:
         except OptionError as error:
             raise OptionError(problems + error.problems) from None
         problems += [(key, fault) for key, file in options.files().items() if (fault := _file_fault(key, Path(file)))]
+        if values.get("triton") and (fault := misfit(values["triton"], options.profiles)):
+            problems.append(("triton", fault))
         if problems:
             raise OptionError(problems)
         options = options.with_files(lambda file: str(Path(file).absolute()))
         values["no_verify"] = "verify" in build and not options.verify
-        return cls(values.pop("name", ""), Path(), options, gpu_archs=values.pop("gpu_arch", ()), **values)
+        values["gpu_archs"], values["labels"] = values.pop("gpu_arch", ()), values.pop("label", ())
+        return cls(values.pop("name", ""), Path(), options, **values)
 
     def of(self, name: str, source: Path | Url) -> Self:
         """This template's spec for a model. A name that was given outranks the model's own."""
@@ -146,5 +153,7 @@ _READERS: dict[str, Callable[[object], object]] = {
     "gpu_arch": parse_gpu_archs,
     "priority": lambda value: quantities.parse_level(value, 9),
     "hold": quantities.parse_switch,
+    "label": parse_labels,
+    "triton": parse_triton,
 }
 SPEC_FLAGS = (*FLAGS, *_READERS)

@@ -12,8 +12,8 @@ from trtfarm.options.profiles import Profile
 _EXAMPLE = '{"max_batch_size": 8, "dynamic_batching": true}'
 
 
-def parse_triton(value: object) -> dict[str, Any] | None:
-    """One canonical form, from a mapping or its JSON. None where it sets nothing."""
+def parse_triton(value: object) -> dict[str, Any]:
+    """One canonical form, from a mapping or its JSON."""
     if isinstance(value, str):
         try:
             value = json.loads(value)
@@ -32,7 +32,7 @@ def parse_triton(value: object) -> dict[str, Any] | None:
         raise ValueError("dynamic_batching needs a max_batch_size above 0")
     if max(settings.get("dynamic_batching", {}).get("preferred_batch_size", [0])) > largest:
         raise ValueError(f"a preferred_batch_size is above the max_batch_size, {largest}: lower it")
-    return settings or None
+    return settings
 
 
 def misfit(settings: Mapping[str, Any], profiles: Sequence[Profile]) -> str | None:

@@ -5,12 +5,15 @@ from typing import Annotated, Any
 
 import anyio.from_thread
 import anyio.to_thread
-from fastapi import Depends, Request, Response
+from fastapi import Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from trtfarm.api.engines import Engine, FindEngine
-from trtfarm.api.fields import Digest, JobId
+from trtfarm.api.fields import Digest, JobId, Name, Platform, Toolchain
 from trtfarm.api.jobs import GetLog, LogPage
+from trtfarm.core.toolchains import parse_gpu_archs
+from trtfarm.local import export
+from trtfarm.local.triton import Archive
 from trtfarm.server import downloads
 from trtfarm.server.access import READ, SUBMIT, Farm
 from trtfarm.server.routes import endpoint, router
@@ -29,6 +32,27 @@ routes = router()
 def download_engine(request: Request, farm: Farm, engine: Annotated[Engine, Depends(endpoint(FindEngine))]) -> Response:
     """The bytes of the engine that `trtfarm fetch` would give. The ETag is its digest, and `Range` works."""
     return downloads.send(request, farm, engine.digest, request.query_params["ref"])
+
+
+@routes.head("/engines/triton", dependencies=READ, include_in_schema=False)
+@routes.get(
+    "/engines/triton",
+    tags=["engines"],
+    dependencies=READ,
+    response_class=Response,
+    responses={200: {"description": "The folder.", "content": {downloads.TAR: {}}}, 304: {"description": "Unchanged."}},
+)
+def download_triton_model(
+    request: Request,
+    farm: Farm,
+    name: Name,
+    toolchain: Toolchain = None,
+    gpu_arch: Annotated[str | None, Query(max_length=200, description="Default: every architecture.")] = None,
+    platform: Platform = None,
+) -> Response:
+    """The folder that `trtfarm export` would write for a name, as a tar. The ETag changes when its content does."""
+    wanted = export.Wanted(frozenset([name]), toolchain, platform, parse_gpu_archs(gpu_arch or ()))
+    return downloads.send_archive(request, Archive(export.one_model(farm, wanted)))
 
 
 @routes.put(

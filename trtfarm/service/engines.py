@@ -11,9 +11,10 @@ from trtfarm.api.engines import Engine, Engines, FindEngine, InspectEngine, Insp
 from trtfarm.core import ids
 from trtfarm.core.engine_facts import Account
 from trtfarm.core.errors import Conflict, NoEngine, NotFound
+from trtfarm.core.labels import spelled
 from trtfarm.core.names import normal
 from trtfarm.core.toolchains import matches, parse_gpu_archs, select_toolchain
-from trtfarm.db import queries, recipes
+from trtfarm.db import labels, queries, recipes
 from trtfarm.db.releases import ledger, serving
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.schema.recipes import names
@@ -26,14 +27,20 @@ from trtfarm.service.jobs import job_row
 @answers
 def page(farm: Service, asked: ListEngines) -> Engines:
     filters = [search.names_matching(asked.name)] if asked.name else []
+    if asked.label:
+        filters.append(search.names_labelled(asked.label))
     if asked.cursor:
         filters.append(names.c.name > asked.cursor)
     with farm.database.snapshot() as conn:
         found = queries.released_or_held_names(conn, *filters, limit=asked.limit + 1)
         served = views.Views(conn).served_engines(found[: asked.limit])
         held: dict[str, list[int]] = defaultdict(list)
-        for recipe in recipes.by_id(conn, ledger.held_recipes(conn, found[: asked.limit])).values():
+        waiting = recipes.by_id(conn, ledger.held_recipes(conn, found[: asked.limit]))
+        labelled = labels.of(conn, waiting)
+    for recipe in waiting.values():
+        if {*asked.label} <= {*spelled(labelled[recipe.id])}:
             insort(held[recipe.name], recipe.revision)
+    served = [engine for engine in served if {*asked.label} <= {*spelled(engine.labels)}]
     served = [engine for engine in served if not asked.toolchain or matches(asked.toolchain, engine.toolchain)]
     served.sort(key=lambda engine: (engine.name, engine.toolchain, engine.platform, engine.gpu_arch))
     return Engines(engines=served, held=held, next_cursor=found[asked.limit - 1] if len(found) > asked.limit else None)

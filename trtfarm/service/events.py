@@ -11,7 +11,8 @@ from trtfarm.service.base import Service, answers
 @answers
 def page(farm: Service, asked: ListEvents) -> Events:
     with farm.database.read() as conn:
-        rows, cursor = events.page(conn, asked.after, asked.limit)
+        after = events.settled(conn) if asked.from_now and asked.after is None else asked.after
+        rows, cursor = events.page(conn, after, asked.limit)
     # A promotion or a rollback changes what every name serves.
     wanted = [
         row

@@ -22,7 +22,8 @@ Chooser = Callable[[str | None, str | None, tuple[str, ...], str | None], Target
 
 def new_recipe(model: SubmittedModel) -> recipes.NewRecipe:
     files, options = recipes.Model(model.main_file, model.files), BuildOptions.from_json(model.options)
-    return recipes.NewRecipe.of(model.name, files, options, held=model.hold, no_verify=model.no_verify)
+    more = {"held": model.hold, "no_verify": model.no_verify, "labels": model.labels, "triton": model.triton}
+    return recipes.NewRecipe.of(model.name, files, options, **more)
 
 
 def add(

@@ -8,7 +8,7 @@ from trtfarm.api import jobs as api
 from trtfarm.core import ids
 from trtfarm.core.errors import Conflict, NotFound
 from trtfarm.core.states import IN_FLIGHT, NOT_BUILT, State
-from trtfarm.db import queries
+from trtfarm.db import labels, queries
 from trtfarm.db.jobs import cancel_retry, leases
 from trtfarm.db.schema.engines import engines
 from trtfarm.db.schema.jobs import diagnostics, jobs
@@ -36,6 +36,8 @@ def narrowed(farm: Service, asked: api.ListJobs, blocked: search.Blocked | None 
 
 def _filters(asked: api.ListJobs) -> list[ColumnElement[bool]]:
     filters = [search.jobs_matching(asked.name)] if asked.name else []
+    if asked.label:
+        filters.append(labels.has_all(jobs.c.recipe_id, asked.label))
     if asked.finished_since:
         filters.append(jobs.c.finished_at >= asked.finished_since.timestamp())
     return filters

@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from trtfarm.api import names as api
 from trtfarm.core import ids
-from trtfarm.db import recipes
+from trtfarm.db import labels, recipes
 from trtfarm.db.releases import by_hand, ledger, protection, serving
 from trtfarm.db.schema.events import Kind, events
 from trtfarm.service import views
@@ -57,6 +57,7 @@ def history_of(conn: Connection, name: str) -> api.History:
     released, bound = ledger.released(conn, [name]).get(name), ledger.bindings(conn, (row.id for row in revisions))
     current = ledger.on_current(serving.served(conn, [name]).get(name, {}), ledger.current_toolchains(conn))
     served = {row.repair_id or row.recipe_id for row in current.values()} or {released.id if released else None}
+    labelled = labels.of(conn, (row.id for row in revisions))
     return api.History(
         name=name,
         served_revision=released.revision if released else None,
@@ -66,6 +67,7 @@ def history_of(conn: Connection, name: str) -> api.History:
                 **row._asdict(),
                 served=row.id in served,
                 held=row.id in held,
+                labels=labelled[row.id],
                 targets=sorted(map("/".join, bound[row.id].own)),
             )
             for row in revisions

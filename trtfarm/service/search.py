@@ -1,11 +1,13 @@
 """What a search finds. Whatever else some text could mean, it is always a part of a name too."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Table, and_, or_, select
 
 from trtfarm.core import ids
+from trtfarm.db import labels
 from trtfarm.db.schema.jobs import batches, diagnostics, jobs
 from trtfarm.db.schema.recipes import names, recipes
 from trtfarm.db.schema.rollouts import rollouts
@@ -28,6 +30,10 @@ def jobs_matching(text: str) -> ColumnElement[bool]:
 
 def names_matching(text: str) -> ColumnElement[bool]:
     return _matching(text, names.c.name, recipes.c.name == names.c.name)
+
+
+def names_labelled(wanted: Iterable[str]) -> ColumnElement[bool]:
+    return names.c.name.in_(select(recipes.c.name).where(labels.has_all(recipes.c.id, wanted)))
 
 
 def jobs_blocked(by: Blocked) -> ColumnElement[bool]:

@@ -14,7 +14,7 @@ from trtfarm.api.fleet import Worker, Workers, WorkerSelftest
 from trtfarm.api.jobs import Attempt, Blocker, Cause, Job
 from trtfarm.core import ids
 from trtfarm.core.states import Failure, State
-from trtfarm.db import overview, queries, recipes, selftests
+from trtfarm.db import labels, overview, queries, recipes, selftests
 from trtfarm.db.releases import ledger, serving
 from trtfarm.db.schema.events import events
 from trtfarm.db.schema.jobs import jobs
@@ -71,6 +71,7 @@ class Views:
         bound = [(place, row) for engines in served.values() for place, row in engines.items()]
         stored = queries.engine_rows(self._conn, (row.verification_id for _, row in bound))
         built_from = recipes.by_id(self._conn, (row.repair_id or row.recipe_id for _, row in bound))
+        labelled = labels.of(self._conn, built_from)
         return [
             ServedEngine.model_validate(
                 built_from[row.repair_id or row.recipe_id]._asdict()
@@ -78,6 +79,7 @@ class Views:
                 | {
                     "current": self.current_toolchains.get(place.platform, place.toolchain) == place.toolchain,
                     "retired": row.name in retired,
+                    "labels": labelled[row.repair_id or row.recipe_id],
                 }
             )
             for place, row in bound

@@ -39,6 +39,7 @@ def _add_columns() -> None:
     op.add_column("engines", sa.Column("precision", sa.JSON()))
     op.add_column("jobs", sa.Column("declined", sa.Text()))
     op.add_column("jobs", sa.Column("verification_id", ID))
+    op.add_column("recipes", sa.Column("triton", sa.JSON()))
     op.add_column("recipes", sa.Column("submitted_by", sa.Text()))
     op.add_column("rollouts", sa.Column("seen_event", ID))
     op.add_column("rollout_items", sa.Column("old_verification_id", ID))
@@ -154,6 +155,16 @@ def _add_tables() -> None:
         sa.PrimaryKeyConstraint("key", "planner_version", name="plans_pk"),
     )
     op.create_table(
+        "labels",
+        needed("id", ID),
+        needed("recipe_id", ID),
+        needed("label", sa.Text()),
+        link("labels", "recipe_id", "recipes"),
+        sa.PrimaryKeyConstraint("id", name="labels_pk"),
+        sa.UniqueConstraint("recipe_id", "label", name="labels_recipe_id_label_unique"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "event_horizon",
         sa.Column("event_id", ID, nullable=False, autoincrement=False),
         sa.PrimaryKeyConstraint("event_id", name="event_horizon_pk"),
@@ -161,6 +172,7 @@ def _add_tables() -> None:
     for table, columns in {
         "verifications": ["engine_id"],
         "plans": ["model_digest"],
+        "labels": ["label"],
         "release_requests": ["name", "recipe_id", "batch_id"],
         "rollout_repairs": ["recipe_id", "repair_id"],
     }.items():

@@ -118,10 +118,13 @@ class Model:
                     earlier = [bound for bound in stack if bound.rollout not in since]
                     if bindings is self.repairs:
                         stack[:] = earlier
-                    elif earlier and earlier[-1].digest != stack[-1].digest:
-                        # `gc` keeps nothing for a later promotion that has been rolled back already.
-                        if stack[-1].rollout == rollout or earlier[-1].digest not in self.collected:
-                            self._bind(key, earlier[-1]._replace(rollout=rollout))
+                    # `gc` keeps nothing for a later promotion that has been rolled back already.
+                    elif (
+                        earlier
+                        and earlier[-1].digest != stack[-1].digest
+                        and (stack[-1].rollout == rollout or earlier[-1].digest not in self.collected)
+                    ):
+                        self._bind(key, earlier[-1]._replace(rollout=rollout))
 
     def _serve(self, batch):
         """Whoever asked earlier for another revision has lost."""

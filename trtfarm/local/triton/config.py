@@ -1,6 +1,7 @@
 """config.pbtxt: writing one, and judging whether the team's own still fits a model."""
 
 import functools
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, te
 from trtfarm.local.triton.entries import ExportError, Model, Tensor
 
 DEFAULT_FILE = "model.plan"
+_UNUSED = "config.pbtxt was edited, so the recipe's Triton settings are not applied. Delete it to apply them"
 _TYPES = {
     "bool": "TYPE_BOOL",
     **{f"{kind}{bits}": f"TYPE_{kind.upper()}{bits}" for kind in ("uint", "int") for bits in (8, 16, 32, 64)},
@@ -59,24 +61,25 @@ class Layout:
     files: dict[str, str]
     pinned_versions: tuple[int, ...] = ()
     warnings: tuple[str, ...] = ()
+    is_edited: bool = False
 
 
-def lay_out(model: Model, folder: str, existing: str | None) -> Layout:
-    """Raises ExportError if the existing config no longer fits. One that was edited is never changed."""
+def lay_out(model: Model, folder: str, existing: str | None, *, replaceable: bool = False) -> Layout:
+    """Raises ExportError if the existing config no longer fits, unless it is `replaceable`. An edited one is kept."""
     archs = sorted((plan.gpu_arch for plan in model.plans), key=lambda arch: (arch != "portable", arch))
     profiles = max((len(tensor.get("profiles", ())) for tensor in model.inputs), default=0)
-    named: dict[str, str] = {}
-    if existing is not None:
-        config = _parse(existing)
+    config = _parse(existing or "")
+    named = {f"sm{pair.key.replace('.', '')}": pair.value for pair in config.cc_model_filenames}
+    if existing is not None and not replaceable:
         if problems := _mismatches(config, model, folder):
             raise ExportError(f"it no longer matches the model: {'; '.join(problems)}. Edit it, or delete it")
-        named = {f"sm{pair.key.replace('.', '')}": pair.value for pair in config.cc_model_filenames}
         used = [profile for group in config.instance_group for profile in group.profile]
-        if existing != _render(model, folder, named, len(used)):
+        if existing != _render(replace(model, settings={}), folder, named, len(used)):
             if beyond := set(used) - set(map(str, range(max(profiles, 1)))):
                 raise ExportError(f"it uses the profile {min(beyond)!r}, which the model lacks. Edit it, or delete it")
             tuned = _tuned(existing, config, named, archs)
-            return replace(tuned, warnings=(*tuned.warnings, *_unsuited_profiles(config, model)))
+            unused = [_UNUSED] if model.settings else []
+            return replace(tuned, warnings=(*tuned.warnings, *_unsuited_profiles(config, model), *unused))
     # Older version folders keep loading, since an architecture keeps its file's name.
     files = {arch: named.get(arch, f"model_{arch}.plan") for arch in archs}
     if "portable" in files or (len(files) == 1 and archs[0] not in named):
@@ -99,7 +102,7 @@ def _tuned(text: str, config: Any, named: Mapping[str, str], archs: Sequence[str
         if "/" in name or not name.isprintable() or name in (".", "..", "provenance.json"):
             raise ExportError(f"{name!r} cannot be the name of a plan's file")
     warnings = [f"config.pbtxt names a plan for {arch}, which the model lacks" for arch in named if arch not in archs]
-    return Layout(text, files, tuple(config.version_policy.specific.versions), tuple(warnings))
+    return Layout(text, files, tuple(config.version_policy.specific.versions), tuple(warnings), is_edited=True)
 
 
 def _unsuited_profiles(config: Any, model: Model) -> Iterator[str]:
@@ -118,17 +121,36 @@ def _unsuited_profiles(config: Any, model: Model) -> Iterator[str]:
 
 
 def _render(model: Model, folder: str, files: Mapping[str, str], profiles: int) -> str:
-    """Batching is left to the team, since a dynamic first dimension need not be a batch."""
-    lines = [f"name: {_quote(folder)}", 'platform: "tensorrt_plan"', "max_batch_size: 0"]
+    """It batches only where the recipe says so, since a dynamic first dimension need not be a batch."""
+    largest = model.settings.get("max_batch_size", 0)
+    lines = [f"name: {_quote(folder)}", 'platform: "tensorrt_plan"', f"max_batch_size: {largest}"]
     for role, tensors in (("input", model.inputs), ("output", model.outputs)):
         for tensor in tensors:
+            dims = _without_batch(tensor, largest) if largest else list(tensor["shape"])
             lines += [f"{role} {{", f"  name: {_quote(tensor['name'])}", f"  data_type: {_type(tensor)}"]
-            lines += [f"  dims: {list(tensor['shape'])}"] if tensor["shape"] else ["  dims: [1]", "  reshape {}"]
+            lines += [f"  dims: {dims}"] if dims else ["  dims: [1]", "  reshape {}"]
             lines += ["  is_shape_tensor: true"] * bool(tensor.get("is_shape_tensor")) + ["}"]
-    if profiles > 1:
-        lines.append(f"instance_group {{ profile: [{', '.join(_quote(str(index)) for index in range(profiles))}] }}")
+    if "dynamic_batching" in model.settings:
+        lines.append(_block("dynamic_batching", model.settings["dynamic_batching"]))
+    for group in model.settings.get("instance_group", [{}] * (profiles > 1)):
+        used = [str(index) for index in group.get("profile", range(profiles * (profiles > 1)))]
+        lines.append(_block("instance_group", {**group, "profile": used}))
     lines += [_file_line(arch, files[arch]) for arch in sorted(files) if arch != "portable"]
     return "\n".join(lines) + "\n"
+
+
+def _without_batch(tensor: Tensor, max_batch_size: int) -> list[int]:
+    shape = list(tensor["shape"])
+    if tensor.get("is_shape_tensor") or shape[:1] not in ([-1], [1] if max_batch_size == 1 else [-1]):
+        raise ExportError(
+            f"its recipe has a max_batch_size, and {tensor['name']!r}, of shape {shape}, has no batch dimension. "
+            "Submit it again without one"
+        )
+    return shape[1:]
+
+
+def _block(name: str, fields: Mapping[str, Any]) -> str:
+    return " ".join([name, "{", *(f"{key}: {json.dumps(value)}" for key, value in fields.items() if value), "}"])
 
 
 def _file_line(arch: str, file: str) -> str:

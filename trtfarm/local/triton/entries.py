@@ -20,7 +20,8 @@ class Plan:
 
     gpu_arch: str
     digest: str
-    read: Callable[[], Iterable[bytes]]
+    read: Callable[[], Iterable[bytes]] = field(compare=False)
+    size: int = 0  # Only an archive needs it.
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Model:
     outputs: Sequence[Tensor]
     plans: Sequence[Plan]
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)  # Its recipe's, for config.pbtxt.
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ class _Step:
     version: int
     needs_version: bool
     needs_config: bool
+    needs_record: bool
 
 
 def write_repository(directory: Path, models: Iterable[Model]) -> list[Exported]:
@@ -37,18 +39,53 @@ def write_repository(directory: Path, models: Iterable[Model]) -> list[Exported]
     `models` is read under the repository's lock, so of two exports the later one writes what is newer.
     """
     done: list[Exported] = []
+    with _writing(directory, done):
+        problems: list[FarmError] = []
+        steps = list(_plan_all(directory, models, problems.append))
+        if problems:
+            raise ExportError("\n".join(map(str, problems)))
+        done.extend(_apply(step, directory / _STAGING) for step in steps)
+    return done
+
+
+class Follower:
+    """Writes a repository again and again, with nobody at hand: one model's problem holds no other back."""
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._written: dict[str, tuple[Model, Exported]] = {}  # So that their plans are not hashed each time.
+
+    def write(self, models: Iterable[Model], complain: Callable[[FarmError], object]) -> list[Exported]:
+        done: list[Exported] = []
+        with _writing(self._directory, done):
+            changed = []
+            for model in models:
+                before, result = self._written.get(model.name, (None, None))
+                if result and before == model and (self._directory / result.folder / CONFIG).exists():
+                    done.append(replace(result, changed=False, warnings=()))
+                else:
+                    changed.append(model)
+            for step in _plan_all(self._directory, changed, complain, following=True):
+                try:
+                    done.append(_apply(step, self._directory / _STAGING))
+                    self._written[step.model.name] = step.model, done[-1]
+                except Damaged as error:
+                    complain(error)
+        return sorted(done, key=lambda result: result.name)
+
+
+@contextmanager
+def _writing(directory: Path, done: Iterable[Exported]) -> Iterator[None]:
     try:
         directory.mkdir(parents=True, exist_ok=True)
         with locked(directory):
             # Two exports take turns, so whatever is staged now was left by one that was killed.
             shutil.rmtree(directory / _STAGING, ignore_errors=True)
-            for step in _plan_all(directory, models):
-                done.append(_apply(step, directory / _STAGING))
+            yield
     except OSError as error:
         raise FarmError(f"cannot write the repository {directory}: {error}{_so_far(done)}") from error
     except FarmError as error:
         raise type(error)(f"{error}{_so_far(done)}") from error
-    return done
 
 
 def _so_far(done: Iterable[Exported]) -> str:
@@ -61,19 +98,29 @@ def folder_name(name: str) -> str:
     return re.sub(r"^\.|/", "_", name)
 
 
-def _plan_all(directory: Path, models: Iterable[Model]) -> list[_Step]:
-    steps, problems = [], []
+def record_of(model: Model, layout: Layout) -> dict[str, Any]:
+    """What provenance.json holds. By the config's digest, a later export knows that nobody has edited it."""
+    engines = {plan.gpu_arch: {"file": layout.files[plan.gpu_arch], "digest": plan.digest} for plan in model.plans}
+    identity = {"name": model.name, "revision": model.revision, "toolchain": model.toolchain, "engines": engines}
+    config = None if layout.is_edited else digests.of_bytes(layout.text.encode())
+    return {**model.provenance, **identity, "triton": dict(model.settings), "config_digest": config}
+
+
+def provenance_text(record: Mapping[str, Any]) -> bytes:
+    return json.dumps(record, indent=2, sort_keys=True).encode() + b"\n"
+
+
+def _plan_all(
+    directory: Path, models: Iterable[Model], complain: Callable[[FarmError], object], *, following: bool = False
+) -> Iterator[_Step]:
     owners: dict[str, str] = {}
     for model in models:
         folder = directory / folder_name(model.name)
         try:
             _check_owner(owners.setdefault(folder.name, model.name), model, folder)
-            steps.append(_plan(model, folder))
+            yield _plan(model, folder, following=following)
         except ExportError as error:
-            problems.append(str(error))
-    if problems:
-        raise ExportError("\n".join(problems))
-    return steps
+            complain(error)
 
 
 def _check_owner(owner: str, model: Model, folder: Path) -> None:
@@ -81,28 +128,30 @@ def _check_owner(owner: str, model: Model, folder: Path) -> None:
         raise ExportError(f"the names {owner!r} and {model.name!r} collide: both become {folder.name!r}. Rename one")
 
 
-def _plan(model: Model, folder: Path) -> _Step:
+def _plan(model: Model, folder: Path, *, following: bool) -> _Step:
     if len(folder.name.encode()) > 255:
         raise ExportError(f"the name {model.name!r} is too long for a folder")
-    newest = max(folder.glob("[0-9]*/"), key=_version_of, default=folder / "0")
+    versions = sorted(folder.glob("[0-9]*/"), key=_version_of) or [folder / "0"]
+    newest, config = versions[-1], folder / CONFIG
     recorded = _read_record(newest)
     _check_owner(recorded.get("name", model.name), model, folder)
-    config = folder / CONFIG
     try:
         existing = config.read_text(encoding="utf-8-sig") if config.exists() else None
-        layout = lay_out(model, folder.name, existing)
+        # An export that was killed between its two renames has left the config of the version before.
+        written = (recorded, *map(_read_record, versions[-2:-1]))
+        ours = [one for one in written if one.get("config_digest") == digests.of_bytes((existing or "").encode())]
+        replaceable = bool(ours and (following or model.settings or ours[0].get("triton")))
+        layout = lay_out(model, folder.name, existing, replaceable=replaceable)
     except (ExportError, UnicodeDecodeError) as error:
         raise ExportError(f"{config}: {error}") from error
-    engines = {plan.gpu_arch: {"file": layout.files[plan.gpu_arch], "digest": plan.digest} for plan in model.plans}
-    identity = {"name": model.name, "revision": model.revision, "toolchain": model.toolchain, "engines": engines}
-    is_current = identity.items() <= recorded.items() and all(
+    record = record_of(model, layout)
+    is_current = all(record[key] == recorded.get(key) for key in ("name", "revision", "toolchain", "engines")) and all(
         (file := newest / engine["file"]).is_file() and digests.of_file(file) == engine["digest"]
-        for engine in engines.values()
+        for engine in record["engines"].values()
     )
-    version = _version_of(newest) + (not is_current)
-    return _Step(
-        model, folder, layout, {**model.provenance, **identity}, version, not is_current, layout.text != existing
-    )
+    version, needs_config = _version_of(newest) + (not is_current), layout.text != existing
+    needs_record = is_current and (needs_config or (record.get("labels") or {}) != (recorded.get("labels") or {}))
+    return _Step(model, folder, layout, record, version, not is_current, needs_config, needs_record)
 
 
 def _version_of(folder: Path) -> int:
@@ -123,6 +172,8 @@ def _apply(step: _Step, staging: Path) -> Exported:
     try:
         if step.needs_version:
             staged[str(step.version)] = _stage_version(step, staging / str(step.version))
+        if step.needs_record:
+            staged[f"{step.version}/{PROVENANCE}"] = _write(staging / PROVENANCE, [provenance_text(step.record)])
         if step.needs_config:
             staged[CONFIG] = _write(staging / CONFIG, [step.layout.text.encode()])
         if not step.folder.exists():
@@ -150,7 +201,7 @@ def _stage_version(step: _Step, folder: Path) -> Path:
         with naming_damage(f"{step.model.name}@{step.model.revision}"):
             if digests.of_file(_write(folder / step.layout.files[plan.gpu_arch], plan.read())) != plan.digest:
                 raise Damaged("it does not match its digest. Submit its model again with --force")
-    _write(folder / PROVENANCE, [json.dumps(step.record, indent=2, sort_keys=True).encode(), b"\n"])
+    _write(folder / PROVENANCE, [provenance_text(step.record)])
     return folder
 
 
