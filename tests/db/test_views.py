@@ -6,6 +6,7 @@ from tests.db.ledger import NEW
 from trtfarm.api.batches import SubmittedModel
 from trtfarm.api.jobs import GetLog
 from trtfarm.api.names import Release
+from trtfarm.cli import render
 from trtfarm.core.diagnostics import Diagnostic
 from trtfarm.core.errors import Conflict
 from trtfarm.core.states import Failure, State
@@ -28,7 +29,8 @@ def test_each_reason_to_wait_is_counted(ledger):
     ledger.do(fleet.heartbeat, second, -1)
     cut_off = "its workers cannot use the broker"
     assert reasons() == {f"its worker, worker-1, is lost, and {cut_off}": 1, cut_off: 2} | elsewhere
-    assert (ledger.job(lost).phase, ledger.farm.workers().workers[0].building) == (None, [])
+    assert render.outcome(ledger.job(lost)).startswith("its worker, worker-1, is lost")
+    assert ledger.farm.workers().workers[0].building == []
 
 
 def test_a_cancelled_log_ends_with_its_workers_last_line_or_life(ledger, farm):

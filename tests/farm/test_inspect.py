@@ -23,7 +23,7 @@ def test_inspect_shows_what_a_name_serves_or_a_job_built(site, tmp_path):
     assert found["account"]["activation_bytes"] > 0
     shown = site.run("inspect", "encoder").stdout
     assert "1 of 2 blocks fused" in shown
-    assert "also used elsewhere" in shown
+    assert "also used elsewhere" in " ".join(shown.split())
     assert "0 of 2 blocks fused: TensorRT fuses none in fp32" in site.run("inspect", full.id).stdout
 
     (queued,) = site.farm.submit(small_model(tmp_path / "later.onnx")).jobs

@@ -110,7 +110,7 @@ def test_a_bad_option_is_explained(flags, message):
         BuildOptions.parse(**flags)
 
 
-@pytest.mark.parametrize("data", [{"sparsity": True}, {"profiles": [{"a": 1}]}, {"profiles": 3}, {"workspace": []}])
+@pytest.mark.parametrize("data", [{"refit": True}, {"profiles": [{"a": 1}]}, {"profiles": 3}, {"workspace": []}])
 def test_json_from_elsewhere_is_checked(data):
     with pytest.raises(OptionError):
         BuildOptions.from_json(data)

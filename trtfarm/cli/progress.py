@@ -89,4 +89,4 @@ class _Bars:
         for job in shown.values():
             if job.id not in self._running:
                 self._running[job.id] = self.display.add_task(f"  {inert(job.name)[-40:]}", total=None, note="")
-            self.display.update(self._running[job.id], note=job.phase or "")
+            self.display.update(self._running[job.id], note=job.waiting or job.phase or "")

@@ -29,7 +29,7 @@ def outcome(job: Job) -> str:
         error = "" if job.engine.error is None else f", error {job.engine.error:.3g}"
         built = "cached" if job.cached else duration(job.engine.build_seconds)
         return f"{size(job.engine.bytes)}, {built}{error}{verified}"
-    return job.phase or job.waiting or (job.error or "").partition("\n")[0]
+    return job.waiting or job.phase or (job.error or "").partition("\n")[0]
 
 
 def job_table(jobs: Sequence[Job]) -> list[str]:
@@ -42,7 +42,7 @@ def job_details(job: Job, attempts: Sequence[Attempt]) -> Iterator[str]:
     facts = [("batch", f"{job.batch}, priority {job.priority}")]
     if job.toolchain:
         facts.append(("target", f"{job.toolchain} for {job.gpu_arch} on {job.platform}"))
-    facts += [(label, text) for label, text in (("phase", job.phase), ("waiting", job.waiting)) if text]
+    facts += [(label, text) for label, text in (("waiting", job.waiting), ("phase", job.phase)) if text][:1]
     facts += [("option", f"{key} = {value}") for key, value in job.options.items()]
     for attempt in attempts:
         cause = f": {attempt.error.splitlines()[0]}" if attempt.error else ""

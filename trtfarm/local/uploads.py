@@ -14,6 +14,7 @@ from trtfarm.core import digests, sample_files
 from trtfarm.core.diagnostics import Code, Diagnostic, ModelError
 from trtfarm.core.errors import InputError
 from trtfarm.importer.external import external_files
+from trtfarm.manifest.model_facts import read_facts
 from trtfarm.manifest.sources import ModelSpec, distinct, find_models
 from trtfarm.manifest.urls import is_url
 
@@ -21,6 +22,10 @@ StrPath = str | os.PathLike[str]
 
 _GROUP_BYTES = 16 << 20
 _GROUP_MODELS = 1000
+_NEEDS_SAMPLES = (
+    "--precision {} needs real inputs to calibrate on. Add --calibration-data FILE.npz, with about 64 samples in one "
+    "array for each input, or --calibration-cache FILE from TensorRT 8 or 10. --precision fp16 needs neither"
+)
 _ASKED = ("name", "force", "hold", "no_verify", "toolchain", "gpu_archs", "priority", "labels", "triton")
 
 
@@ -49,6 +54,8 @@ def gather(
         specs = distinct([*specs, *read_manifest(Path(manifest), **flags)])
     if len(specs) > MAX_MODELS:
         raise InputError(f"a submission takes at most {MAX_MODELS:,} models, and this one has {len(specs):,}")
+    if all(map(_lacks_samples, specs)):
+        raise InputError(_NEEDS_SAMPLES.format(specs[0].options.precision))
     with ExitStack() as stack:
         yield [
             replace(spec, path=spec.url.download(Path(stack.enter_context(TemporaryDirectory(prefix="trtfarm-")))))
@@ -56,6 +63,14 @@ def gather(
             else spec
             for spec in specs
         ]
+
+
+def _lacks_samples(spec: ModelSpec) -> bool:
+    options = spec.options
+    if spec.url or not options.is_quantized or options.calibration_data or options.calibration_cache:
+        return False
+    facts = read_facts(spec.path)
+    return facts is not None and not facts.is_quantized
 
 
 def store(

@@ -52,7 +52,6 @@ class Views:
                     "worker": row.worker_id and ids.show("worker", row.worker_id),
                     "attempts": row.attempt - row.excused,
                     "waiting": self.waiting(row),
-                    "phase": None if row.lapsed else row.phase,
                     "engine": engines.get(row.verification_id),
                     "diagnostics": [
                         *(problem._asdict() for problem in problems[row.id]),

@@ -22,7 +22,7 @@ class Archive:
             self._member(f"1/{PROVENANCE}", len(provenance), lambda: [provenance]),
             self._member(CONFIG, len(config), lambda: [config]),
         ]
-        self.digest = digests.of_bytes(provenance)  # It holds the digests of the other files.
+        self.digest = digests.of_bytes(config + provenance)  # The latter holds the plans' digests.
         self.size = sum(len(header) + size + _padding(size) for header, size, _ in self._members) + len(_END)
 
     def __iter__(self) -> Iterator[bytes]:

@@ -18,6 +18,7 @@ from trtfarm.local.triton.entries import Exported, ExportError, Model
 
 CONFIG = "config.pbtxt"
 PROVENANCE = "provenance.json"
+_ADDED_LATER = ("labels", "config_digest")  # These may change with no new version.
 _STAGING = ".trtfarm-staging"
 
 
@@ -98,12 +99,15 @@ def folder_name(name: str) -> str:
     return re.sub(r"^\.|/", "_", name)
 
 
-def record_of(model: Model, layout: Layout) -> dict[str, Any]:
-    """What provenance.json holds. By the config's digest, a later export knows that nobody has edited it."""
+def record_of(model: Model, layout: Layout, *, replaceable: bool = False) -> dict[str, Any]:
+    """What provenance.json holds. A config that a later export may have to replace is known by its digest."""
     engines = {plan.gpu_arch: {"file": layout.files[plan.gpu_arch], "digest": plan.digest} for plan in model.plans}
-    identity = {"name": model.name, "revision": model.revision, "toolchain": model.toolchain, "engines": engines}
-    config = None if layout.is_edited else digests.of_bytes(layout.text.encode())
-    return {**model.provenance, **identity, "triton": dict(model.settings), "config_digest": config}
+    record = {**model.provenance, "name": model.name, "revision": model.revision, "toolchain": model.toolchain}
+    if model.settings:
+        record["triton"] = dict(model.settings)
+    if (replaceable or model.settings) and not layout.is_edited:
+        record["config_digest"] = digests.of_bytes(layout.text.encode())
+    return record | {"engines": engines}
 
 
 def provenance_text(record: Mapping[str, Any]) -> bytes:
@@ -140,17 +144,17 @@ def _plan(model: Model, folder: Path, *, following: bool) -> _Step:
         # An export that was killed between its two renames has left the config of the version before.
         written = (recorded, *map(_read_record, versions[-2:-1]))
         ours = [one for one in written if one.get("config_digest") == digests.of_bytes((existing or "").encode())]
-        replaceable = bool(ours and (following or model.settings or ours[0].get("triton")))
+        replaceable = any(following or model.settings or "triton" in one for one in ours)
         layout = lay_out(model, folder.name, existing, replaceable=replaceable)
     except (ExportError, UnicodeDecodeError) as error:
         raise ExportError(f"{config}: {error}") from error
-    record = record_of(model, layout)
+    record = record_of(model, layout, replaceable=following)
     is_current = all(record[key] == recorded.get(key) for key in ("name", "revision", "toolchain", "engines")) and all(
         (file := newest / engine["file"]).is_file() and digests.of_file(file) == engine["digest"]
         for engine in record["engines"].values()
     )
     version, needs_config = _version_of(newest) + (not is_current), layout.text != existing
-    needs_record = is_current and (needs_config or (record.get("labels") or {}) != (recorded.get("labels") or {}))
+    needs_record = is_current and any(record[key] != recorded.get(key) for key in _ADDED_LATER if record.get(key))
     return _Step(model, folder, layout, record, version, not is_current, needs_config, needs_record)
 
 

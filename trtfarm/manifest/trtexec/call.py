@@ -11,10 +11,10 @@ from typing import Any
 
 from trtfarm.core.names import name_from_path
 from trtfarm.manifest import urls
+from trtfarm.manifest.model_facts import ModelFacts, read_facts
 from trtfarm.manifest.shell import Word
 from trtfarm.manifest.sources import SPEC_FLAGS, ModelSpec
 from trtfarm.manifest.trtexec import flags
-from trtfarm.manifest.trtexec.model_facts import ModelFacts, read_facts
 from trtfarm.options import FILE_OPTIONS, OPTIONS, SHAPE_FLAGS, OptionError
 from trtfarm.options.profiles import format_shape, look_up, parse_shapes
 

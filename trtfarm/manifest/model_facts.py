@@ -1,4 +1,4 @@
-"""What trtexec would learn from a model's file, read without loading its weights."""
+"""A model's inputs, and whether it is quantized, read without loading its weights."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
