@@ -21,7 +21,7 @@ PROGRAMS = Path(sys.executable).parent
 BOUNDS = ("min", "opt", "max")
 
 
-def trtfarm(workload: Workload, folder: Path) -> None:
+def trtfarm(workload: Workload, folder: Path, *, in_folder: bool = False) -> None:
     models = [
         {"path": path}
         | {
@@ -34,6 +34,7 @@ def trtfarm(workload: Workload, folder: Path) -> None:
     manifest.write_text(json.dumps({"models": models}))
     settings = {name: value for name, value in os.environ.items() if not name.startswith("TRTFARM_")}
     arguments = [PROGRAMS / "trtfarm", "convert", "--manifest", manifest, "-o", folder / "engines", "--slots", 2]
+    settings |= {"TRTFARM_STORE_URL": f"file://{folder}/store"} if in_folder else {}
     command(arguments, settings | {"TRTFARM_HOME": str(folder / "home")})
 
 
@@ -50,6 +51,7 @@ def compare(workload: Workload, rounds: int) -> dict[str, list[float]]:
         "Polygraphy loop": [polygraphy],
         "bare loop": [partial(workloads.build_bare, "nvidia")],
         "trtfarm": [trtfarm, trtfarm],
+        "trtfarm, with a folder as the store": [partial(trtfarm, in_folder=True)],
     }
     seconds = defaultdict(list)
     for _ in range(rounds):
@@ -67,7 +69,8 @@ def run(rounds: int) -> Iterator[Figure]:
     seconds = compare(workloads.real(*workloads.REAL), rounds)
     yield from (Figure(f"Six real models: {way}", seconds[way], "s") for way in seconds)
     yield against("Six real models", "trtfarm", "Polygraphy loop", 0.8)
-    yield against("Six real models", "trtfarm", "bare loop", 1)
+    yield against("Six real models", "trtfarm", "bare loop", 0.85)
+    yield against("The same, with a folder as the store", "trtfarm, with a folder as the store", "bare loop", 0.7)
 
     with TemporaryDirectory() as folder:
         seconds = compare(workloads.small(Path(folder), 100), rounds)

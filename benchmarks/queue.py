@@ -35,13 +35,13 @@ TRTFARM = Path(sys.executable).with_name("trtfarm")
 JOBS, BACKLOG, MODELS = 500, 100_000, 10_000
 
 
-def _write_plan(_attempt: Attempt, _options: object, scratch: Path) -> BuildResult:
+def write_plan(_attempt: Attempt, _options: object, scratch: Path) -> BuildResult:
     (scratch / "engine").write_bytes(os.urandom(1024))
     return BuildResult(Outcome.SUCCEEDED, importer="builtin")
 
 
 def _work(settings: dict[str, Any]) -> None:
-    with patch.object(Attempt, "_build", _write_plan), Farm(**settings) as farm:
+    with patch.object(Attempt, "_build", write_plan), Farm(**settings) as farm:
         farm.worker(slots=2)
 
 
@@ -60,7 +60,7 @@ def _workers(farm: Farm, settings: dict[str, Any]) -> Iterator[None]:
             process.join()
 
 
-def _queue(farm: Farm, prefix: str, count: int) -> str:
+def add_jobs(farm: Farm, prefix: str, count: int) -> str:
     """Jobs of one stored model, each with its own options and so its own build key."""
     service, content = farm._service("benchmark"), prefix.encode()
     blobs.put_small(service.database, {digests.of_bytes(content): content})
@@ -107,13 +107,13 @@ def dispatch(rounds: int, server: Postgres, folder: Path) -> Iterator[Figure]:
                 starts = [_start_ms(farm, small_model(folder / f"{n}.onnx", n)) for n in range(2 * rounds + 1)]
                 yield Figure("An idle worker starts a new job", starts[1:], "ms", 200)
                 before = _cpu_seconds(server)
-                rates = [_drain(farm, _queue(farm, f"alone{n}", JOBS)) for n in range(rounds)]
+                rates = [_drain(farm, add_jobs(farm, f"alone{n}", JOBS)) for n in range(rounds)]
                 cost = 1000 * (_cpu_seconds(server) - before) / (rounds * JOBS)
                 yield Figure("Dispatch, claim and commit", rates, "jobs/s", at_least=100)
                 yield Figure("PostgreSQL's processor time for each job, with its submission", [cost], "ms")
             _queue_backlog(farm)
             with _workers(farm, settings):
-                rates = [_drain(farm, _queue(farm, f"ahead{n}", JOBS)) for n in range(rounds)]
+                rates = [_drain(farm, add_jobs(farm, f"ahead{n}", JOBS)) for n in range(rounds)]
                 yield Figure("The same, with 100,000 more queued", rates, "jobs/s", at_least=100)
 
 

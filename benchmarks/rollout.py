@@ -22,24 +22,39 @@ from trtfarm.db.schema.engines import engines, verifications
 from trtfarm.db.schema.jobs import jobs
 
 NAMES = 10_000
+TENSORS = [{"name": "x", "type": "float32", "shape": [1, 3, 224, 224]}]
 
 
-def fill(farm: Farm, count: int) -> None:
-    ledger = Ledger(farm)
-    ledger.worker(OLD)
-    ledger.worker(NEW)
-    files = {digests.of_bytes(data): data for data in (b"model %d" % number for number in range(count))}
-    blobs.put_small(ledger.database, files)
-    first, *_ = ledger.batch(*(SubmittedModel(name=f"m{i}", files={"model.onnx": d}) for i, d in enumerate(files)))
-    tensors = [{"name": "x", "type": "float32", "shape": [1, 3, 224, 224]}]
-    ledger.build(first, inputs=tensors, outputs=tensors)
+def add_revisions(ledger: Ledger, names: int, revision: int = 1) -> None:
+    """One more for each name, with a model and an engine of its own."""
+    models, plans = (
+        {digests.of_bytes(data): data for data in (b"%s %d %d" % (kind, revision, number) for number in range(names))}
+        for kind in (b"model", b"plan")
+    )
+    blobs.put_small(ledger.database, models | plans)
+    queued = ledger.batch(*(SubmittedModel(name=f"m{i}", files={"model.onnx": d}) for i, d in enumerate(models)))
+    ledger.build(queued[0], inputs=TENSORS, outputs=TENSORS)
     # Every other key gets a copy of that engine's row.
-    copied = [column for column in engines.c if column.name not in ("id", "build_key")]
-    copies = select(jobs.c.build_key, *copied).join_from(jobs, engines, literal(True)).where(jobs.c.id != first)
-    ledger.execute(engines.insert().from_select([engines.c.build_key, *copied], copies))
-    checks = select(engines.c.id, literal("no"), literal({}, JSON)).where(engines.c.id > 1)
+    (first,) = ledger.execute(select(engines).order_by(engines.c.id.desc()).limit(1))
+    row = {name: value for name, value in first._asdict().items() if name != "id"}
+    keys = ledger.execute(select(jobs.c.build_key).where(jobs.c.id > queued[0]))
+    with ledger.database.write() as conn:
+        copies = zip(keys, plans.items(), strict=False)
+        conn.execute(
+            engines.insert(), [row | {"build_key": k, "digest": d, "bytes": len(b)} for (k,), (d, b) in copies]
+        )
+    checks = select(engines.c.id, literal("no"), literal({}, JSON)).where(engines.c.id > first.id)
     ledger.execute(verifications.insert().from_select(["engine_id", "verified", "verification"], checks))
     ledger.do(settle.answer_from_store)
+
+
+def fill(farm: Farm, names: int, revisions: int = 1) -> Ledger:
+    ledger = Ledger(farm)
+    ledger.worker(OLD)
+    for revision in range(1, revisions + 1):
+        add_revisions(ledger, names, revision)
+    ledger.worker(NEW)
+    return ledger
 
 
 def run(rounds: int) -> Iterator[Figure]:

@@ -69,8 +69,7 @@ def in_latest_batch_of_name() -> ColumnElement[bool]:
 
 
 def attempt_rows(conn: Connection, job_id: int) -> Sequence[AnyRow]:
-    lapsed = and_(LAPSED, attempts.c.finished_at.is_(None)).label("lapsed")
-    query = select(attempts, lapsed).join_from(attempts, jobs).where(attempts.c.job_id == job_id)
+    query = select(attempts).where(attempts.c.job_id == job_id)
     return conn.execute(query.order_by(attempts.c.number)).all()
 
 

@@ -46,9 +46,8 @@ def job_details(job: Job, attempts: Sequence[Attempt]) -> Iterator[str]:
     facts += [("option", f"{key} = {value}") for key, value in job.options.items()]
     for attempt in attempts:
         cause = f": {attempt.error.splitlines()[0]}" if attempt.error else ""
-        facts.append(
-            (f"attempt {attempt.number}", f"{attempt.worker} on {attempt.host}, {attempt.outcome or 'running'}{cause}")
-        )
+        ending = attempt.outcome or ("lost" if job.waiting else "running")
+        facts.append((f"attempt {attempt.number}", f"{attempt.worker} on {attempt.host}, {ending}{cause}"))
     if job.engine:
         facts += engine_facts(job.engine)
     yield from (f"  {label:<11}{text}" for label, text in facts)

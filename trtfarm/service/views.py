@@ -13,7 +13,7 @@ from trtfarm.api.events import Event
 from trtfarm.api.fleet import Worker, Workers, WorkerSelftest
 from trtfarm.api.jobs import Attempt, Blocker, Cause, Job
 from trtfarm.core import ids
-from trtfarm.core.states import Failure, State
+from trtfarm.core.states import State
 from trtfarm.db import labels, overview, queries, recipes, selftests
 from trtfarm.db.releases import ledger, serving
 from trtfarm.db.schema.events import events
@@ -177,13 +177,7 @@ def recent_events(conn: Connection, *which: ColumnElement[bool]) -> list[Event]:
 
 
 def attempts(rows: Sequence[AnyRow]) -> list[Attempt]:
-    return [
-        Attempt.model_validate(
-            row._asdict()
-            | {"worker": ids.show("worker", row.worker_id), "outcome": Failure.LOST if row.lapsed else row.outcome}
-        )
-        for row in rows
-    ]
+    return [Attempt.model_validate(row._asdict() | {"worker": ids.show("worker", row.worker_id)}) for row in rows]
 
 
 def blockers(rows: Sequence[AnyRow]) -> list[Blocker]:
