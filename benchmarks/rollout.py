@@ -39,10 +39,8 @@ def add_revisions(ledger: Ledger, names: int, revision: int = 1) -> None:
     row = {name: value for name, value in first._asdict().items() if name != "id"}
     keys = ledger.execute(select(jobs.c.build_key).where(jobs.c.id > queued[0]))
     with ledger.database.write() as conn:
-        copies = zip(keys, plans.items(), strict=False)
-        conn.execute(
-            engines.insert(), [row | {"build_key": k, "digest": d, "bytes": len(b)} for (k,), (d, b) in copies]
-        )
+        own = [{"build_key": k, "digest": d, "bytes": len(plans[d])} for (k,), d in zip(keys, plans, strict=False)]
+        conn.execute(engines.insert(), [row | one for one in own])
     checks = select(engines.c.id, literal("no"), literal({}, JSON)).where(engines.c.id > first.id)
     ledger.execute(verifications.insert().from_select(["engine_id", "verified", "verification"], checks))
     ledger.do(settle.answer_from_store)

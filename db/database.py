@@ -1,6 +1,8 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import select
+import shutil
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator
@@ -28,8 +30,11 @@ _SQLITE_PRAGMAS = (
     "synchronous = FULL",
     "foreign_keys = ON",
     "secure_delete = OFF",
+    "temp_store = MEMORY",  # The system's temporary folder may be full, or read-only.
     "journal_size_limit = 134217728",
 )
+_SHRINK = "PRAGMA cache_spill = OFF; PRAGMA incremental_vacuum(512); PRAGMA cache_spill = ON"
+_CHECKPOINT = f"PRAGMA busy_timeout = 200; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = {_BUSY_SECONDS}000"
 # A dead or silent server is noticed in seconds, where the system's defaults take many minutes.
 _POSTGRESQL_DEFAULTS = {
     "connect_timeout": "5",
@@ -142,17 +147,19 @@ class Database:
             self._rest()
             with self._translated(), self._writer, self.engine.connect() as conn:
                 before = conn.exec_driver_sql("PRAGMA freelist_count").scalar_one()
-                conn.connection.cursor().executescript("PRAGMA incremental_vacuum(512)")
+                # Pages that spilled would need room in the log, on a disk that may be full.
+                conn.connection.cursor().executescript(_SHRINK)
                 if conn.exec_driver_sql("PRAGMA freelist_count").scalar_one() in (0, before):
                     # The files shrink only at a checkpoint. One that readers are in the way of is left to a later one.
-                    checkpoint = (
-                        "busy_timeout = 200",
-                        "wal_checkpoint(TRUNCATE)",
-                        f"busy_timeout = {_BUSY_SECONDS * 1000}",
-                    )
-                    for pragma in checkpoint:
-                        conn.exec_driver_sql(f"PRAGMA {pragma}")
+                    conn.connection.cursor().executescript(_CHECKPOINT)
                     return
+
+    def keep_room(self, size: int) -> None:
+        """Refuse to write this much where that would leave SQLite too little room to take it back."""
+        if self.is_sqlite:
+            log = Path(f"{self}-wal")  # A checkpoint copies it.
+            if shutil.disk_usage(log.parent).free < 3 * size + (log.stat().st_size if log.exists() else 0):
+                raise self._full("its disk is nearly full")
 
     def close(self) -> None:
         self.engine.dispose()
@@ -169,18 +176,22 @@ class Database:
     def _turn(self) -> AbstractContextManager[None]:
         return self._turns.taking() if self._turns else nullcontext()
 
+    def _full(self, reason: str) -> StorageFull:
+        advice = "Free some disk space, or run `trtfarm gc`"
+        return StorageFull(f"the database at {self} cannot be written ({reason}). {advice}")
+
     @contextmanager
     def _translated(self) -> Iterator[None]:
         try:
             yield
-        except exc.DBAPIError as error:
-            reason = str(error.orig).strip().partition("\n")[0]
-            code = getattr(error.orig, "sqlite_errorname", None) or getattr(error.orig, "sqlstate", None) or ""
+        except (exc.DBAPIError, sqlite3.Error) as error:
+            cause = getattr(error, "orig", error)
+            reason = str(cause).strip().partition("\n")[0]
+            code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None) or ""
             if code in ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "53100"):
-                raise StorageFull(
-                    f"the database at {self} cannot be written ({reason}). Free some disk space, or run `trtfarm gc`"
-                ) from error
-            if isinstance(error, exc.OperationalError | exc.InterfaceError) or error.connection_invalidated:
+                raise self._full(reason) from error
+            is_lost = isinstance(error, exc.OperationalError | exc.InterfaceError | sqlite3.OperationalError)
+            if is_lost or getattr(error, "connection_invalidated", False):
                 raise Unavailable(f"cannot use the database at {self}: {reason}") from error
             if code.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT", "42501", "25006")):
                 raise FarmError(f"cannot use the database at {self}: {reason}") from error

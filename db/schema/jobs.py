@@ -90,7 +90,8 @@ jobs = Table(
     CheckConstraint("(queue IS NULL) = (build_key IS NULL)", name="jobs_key_has_queue"),
     CheckConstraint("recipe_id IS NOT NULL OR state = 'failed'", name="jobs_have_recipe"),
     Index("jobs_one_running_per_key", "build_key", unique=True, **only("state = 'running'")),
-    Index("jobs_queued_by_key", "build_key", **only("state = 'queued'")),
+    # With `state` in it, SQLite prefers this to `jobs_by_state`.
+    Index("jobs_queued_by_key", "build_key", "state", **only("state = 'queued'")),
     Index(
         "jobs_in_line", "queue", "lane", "turn", "id", **only("state = 'queued' AND NOT withheld AND declined IS NULL")
     ),

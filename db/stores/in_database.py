@@ -32,6 +32,7 @@ class DatabaseStore:
         """Each chunk is committed by itself, so that no heartbeat waits for a large file."""
         count = 0
         for count, chunk in enumerate(chunks, 1):
+            self._database.keep_room(len(chunk.data))
             with self._database.write() as conn:
                 hold(conn, blob_id)
                 _insert(conn, [{"blob_id": blob_id, "number": count - 1, **chunk._asdict()}])

@@ -51,7 +51,7 @@ def collecting(site):
             done.set()
     collector.result()
     assert sum(removed) >= 2
-    assert [one for one in site.farm.doctor(deep=True).findings if one.status == "error"] == []
+    assert [one for one in site.farm.doctor(deep=True).checks if one.status == "error"] == []
 
 
 def disturb_store(fault, site, s3):

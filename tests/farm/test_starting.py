@@ -22,7 +22,9 @@ def test_a_worker_waits_for_its_database_and_can_be_stopped_meanwhile(tmp_path, 
 
 def test_it_does_not_wait_to_be_let_in(tmp_path, own_postgres):
     with open_site(tmp_path, database_url=own_postgres.new_database()) as site:
+        database = site.settings["database_url"].rpartition("/")[2]
         own_postgres.stop()
-        (own_postgres.folder / "data/pg_hba.conf").write_text("host all all 127.0.0.1/32 reject\n")
+        rules = f"host {database} all all reject\nhost all all all trust\n"
+        (own_postgres.folder / "data/pg_hba.conf").write_text(rules)
         own_postgres.start()
         assert "pg_hba.conf" in site.run("worker", code=2).stderr

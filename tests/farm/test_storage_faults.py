@@ -106,6 +106,20 @@ def test_an_upload_that_fills_the_disk_gives_the_room_back(tmp_path, store):
         assert site.farm.submit(model).counts == {"queued": 1}
 
 
+def test_a_disk_that_is_really_small_is_left_with_room(site):
+    small_model(site.folder / "small.onnx")
+    small_model(site.folder / "large.onnx", width=3500)
+    script = """mkdir home && mount -t tmpfs -o size=40m none home || exit 77
+        "$@" submit large.onnx; echo $?; du -sm home; "$@" submit small.onnx > /dev/null"""
+    command = ["unshare", "-rm", "sh", "-c", script, "-", sys.executable, "-m", "trtfarm"]
+    done = subprocess.run(command, cwd=site.folder, env=site.environment(), capture_output=True, text=True)
+    if not done.stdout:
+        pytest.skip("this host lets no test mount a file system of its own")
+    code, megabytes, _ = done.stdout.split()
+    assert (code, "Free some disk space" in done.stderr, done.returncode) == ("2", True, 0), done.stderr
+    assert int(megabytes) < 10
+
+
 @pytest.mark.parametrize("mount", ["ro", "size=4k,nr_inodes=1"], ids=["read-only", "full"])
 def test_a_temporary_folder_that_cannot_be_written(site, mount):
     """Scratch files lie in the home. This covers the system's temporary folders, and the working one."""
@@ -145,7 +159,8 @@ def test_a_worker_that_is_set_to_another_store_is_refused(tmp_path):
         assert (site.farm.workers().workers, (tmp_path / "other").exists()) == ([], False)
         site.run("worker", "--until-idle", "--slots", 1)
 
-        (plan,) = (file for file in (tmp_path / "store").glob("*/*/*") if file.read_bytes().startswith(b"ftrt"))
+        digest = site.job("job-1").engine.digest
+        (plan,) = (file for file in (tmp_path / "store").glob("*/*/*") if digests.of_file(file) == digest)
         assert "are sound" in site.run("doctor", "--deep").stdout
         plan.write_bytes(plan.read_bytes()[::-1])
         assert "Submit these models again to repair them: m" in site.run("doctor", "--deep", code=2).stdout

@@ -46,6 +46,7 @@ def _add_columns() -> None:
     op.add_column("tokens", sa.Column("names", sa.JSON()))
     op.add_column("workers", sa.Column("broker_fault", sa.Text()))
     op.drop_index("jobs_in_line", "jobs")
+    op.drop_index("jobs_queued_by_key", "jobs")
     for name, columns, condition in (
         ("events_releases", "name id", "kind = 'release'"),
         ("events_toolchains", "platform id", "kind = 'toolchain'"),
@@ -53,6 +54,7 @@ def _add_columns() -> None:
         ("events_by_engine", "engine_id", "kind = 'engine'"),
         ("events_retirements", "name id", "kind = 'retirement'"),
         ("jobs_in_line", "queue lane turn id", "state = 'queued' AND NOT withheld AND declined IS NULL"),
+        ("jobs_queued_by_key", "build_key state", "state = 'queued'"),
         ("jobs_declined", "queue id", "state = 'queued' AND declined IS NOT NULL"),
     ):
         where = sa.text(condition)

@@ -4,6 +4,7 @@ import functools
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -68,6 +69,9 @@ def lay_out(model: Model, folder: str, existing: str | None, *, replaceable: boo
     """Raises ExportError if the existing config no longer fits, unless it is `replaceable`. An edited one is kept."""
     archs = sorted((plan.gpu_arch for plan in model.plans), key=lambda arch: (arch != "portable", arch))
     profiles = max((len(tensor.get("profiles", ())) for tensor in model.inputs), default=0)
+    with suppress(ExportError):
+        if existing is not None and existing == (new := lay_out(model, folder, None)).text:
+            return new  # The usual case, with no parsing.
     config = _parse(existing or "")
     named = {f"sm{pair.key.replace('.', '')}": pair.value for pair in config.cc_model_filenames}
     if existing is not None and not replaceable:
