@@ -126,7 +126,9 @@ def held_recipes(conn: Connection, wanted: Collection[str]) -> set[int]:
     """The recipes of these names that wait for a release by hand."""
     query = select(events.c.recipe_id, events.c.kind).where(events.c.kind.in_((Kind.HOLD, Kind.RELEASE)))
     found = set()
-    for piece in pieces(wanted):
+    ever = select(events.c.name).where(is_kind(Kind.HOLD))
+    once_held = {name for piece in pieces(wanted) for name in conn.scalars(ever.where(events.c.name.in_(piece)))}
+    for piece in pieces(once_held):
         asked = select(release_requests.c.recipe_id).where(release_requests.c.name.in_(piece))
         last: dict[int, str] = dict(conn.execute(query.where(events.c.name.in_(piece)).order_by(events.c.id)).all())
         found |= {recipe_id for recipe_id, kind in last.items() if kind == Kind.HOLD} - set(conn.scalars(asked))

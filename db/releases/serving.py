@@ -8,7 +8,8 @@ from trtfarm.db.releases import accepting, ledger
 from trtfarm.db.releases.ledger import Engines
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.db.schema.rollouts import rollouts
-from trtfarm.db.sql import pieces
+
+_FEW_NAMES = 200
 
 
 def served(conn: Connection, wanted: Collection[str]) -> dict[str, Engines]:
@@ -20,7 +21,8 @@ def served(conn: Connection, wanted: Collection[str]) -> dict[str, Engines]:
     bound = ledger.bindings(conn, (recipe.id for recipe in released.values()))
     is_coming = (rollouts.c.closed_at.is_(None), rollouts.c.to_toolchain != rollouts.c.from_toolchain)
     if conn.execute(select(rollouts.c.id).where(*is_coming)).first():
-        for piece in pieces(released):
-            for row in accepting.rows(conn, *is_coming, jobs.c.name.in_(piece)):
-                bound[row.recipe_id or 0].apply(row)
+        # For many names, the rollout's own items are fewer than all the jobs that those names have ever had.
+        narrowed = [jobs.c.name.in_(released)] if len(released) <= _FEW_NAMES else []
+        for row in accepting.rows(conn, *is_coming, *narrowed):
+            bound[row.recipe_id or 0].apply(row)
     return {name: bound[recipe.id].in_effect for name, recipe in released.items()}

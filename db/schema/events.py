@@ -45,6 +45,7 @@ events = Table(
     Index("events_toolchains", "platform", "id", **only("kind = 'toolchain'")),
     Index("events_bindings", "recipe_id", "id", **only("kind = 'engine'")),
     Index("events_by_engine", "engine_id", **only("kind = 'engine'")),
+    Index("events_holds", "name", "id", **only("kind = 'hold'")),
     Index("events_retirements", "name", "id", **only("kind = 'retirement'")),
     sqlite_autoincrement=True,
 )

@@ -183,7 +183,7 @@ def _model(backend: Backend, engines: Sequence[ServedEngine]) -> repository.Mode
     first = engines[0]
     plans = [repository.Plan(e.gpu_arch, e.digest, partial(backend.read_blob, e.digest), e.bytes) for e in engines]
     facts = first.model_dump(include={"model_digest", "options", "platform", "importer", "importer_version", "labels"})
-    inputs, outputs = ([asdict(spec) for spec in specs] for specs in (first.inputs, first.outputs))
+    inputs, outputs = (first.model_dump(include={side})[side] for side in ("inputs", "outputs"))
     return repository.Model(
         first.name, first.revision, first.toolchain, inputs, outputs, plans, facts, first.triton or {}
     )

@@ -52,6 +52,7 @@ def _add_columns() -> None:
         ("events_toolchains", "platform id", "kind = 'toolchain'"),
         ("events_bindings", "recipe_id id", "kind = 'engine'"),
         ("events_by_engine", "engine_id", "kind = 'engine'"),
+        ("events_holds", "name id", "kind = 'hold'"),
         ("events_retirements", "name id", "kind = 'retirement'"),
         ("jobs_in_line", "queue lane turn id", "state = 'queued' AND NOT withheld AND declined IS NULL"),
         ("jobs_queued_by_key", "build_key state", "state = 'queued'"),
