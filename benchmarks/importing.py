@@ -1,6 +1,11 @@
 """Each model is imported and built in a new process, once with our importer and once with NVIDIA's parser. Time runs
+import psutil
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from trtfarm.workers.memory import resident
 from when the libraries have loaded until the engine is in memory. Memory is the process's peak resident size,
-libraries and mapped weights included. The long graphs repeat five operators on a tensor with a dynamic batch.
+libraries and mapped weights included. Private memory leaves mapped files out, as a worker's memory cap does, and is
+sampled every 5 ms. The long graphs repeat five operators on a tensor with a dynamic batch.
 """
 
 from collections.abc import Iterator
@@ -28,17 +33,25 @@ def import_seconds(folder: Path, nodes: int) -> float:
     return timed(work)
 
 
+def build(importer: str, workload: workloads.Workload, folder: Path) -> dict[str, float]:
+    with ThreadPoolExecutor() as pool:
+        building, private = pool.submit(workloads.build_bare, importer, workload, folder), 0
+        while not wait([building], 0.005).done:
+            with suppress(psutil.Error):
+                private = max([private, *map(resident, psutil.Process().children())])
+    return building.result() | {"private": private}
+
+
 def run(rounds: int) -> Iterator[Figure]:
     with TemporaryDirectory() as name:
         folder = Path(name)
         for model in workloads.REAL:
             workload = workloads.real(model)
-            runs = [
-                [workloads.build_bare(way, workload, folder) for way in ("builtin", "nvidia")] for _ in range(rounds)
-            ]
+            runs = [[build(way, workload, folder) for way in ("builtin", "nvidia")] for _ in range(rounds)]
             for what, key, target in (
                 ("time", "seconds", 1.1),
                 ("peak memory", "memory", 1.1),
+                ("peak private memory", "private", 1.1),
                 ("engine size", "bytes", 1.02),
             ):
                 yield Figure(
