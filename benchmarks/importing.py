@@ -1,21 +1,22 @@
 """Each model is imported and built in a new process, once with our importer and once with NVIDIA's parser. Time runs
-import psutil
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
-from trtfarm.workers.memory import resident
 from when the libraries have loaded until the engine is in memory. Memory is the process's peak resident size,
 libraries and mapped weights included. Private memory leaves mapped files out, as a worker's memory cap does, and is
 sampled every 5 ms. The long graphs repeat five operators on a tensor with a dynamic batch.
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import psutil
 
 from benchmarks import workloads
 from benchmarks.measure import Figure, ratios, timed
 from tests.farms import write_model
 from tests.importer.harness import convert
+from trtfarm.workers.memory import resident
 
 
 def import_seconds(folder: Path, nodes: int) -> float:

@@ -16,6 +16,12 @@ x-trtfarm: &trtfarm
     TRTFARM_DRAIN_TIMEOUT: 5m
     TRTFARM_LOG_FORMAT: json
     TMPDIR: /var/lib/trtfarm
+    # For S3 as the store. Each is passed on only if deploy/.env sets it.
+    TRTFARM_STORE_URL:
+    AWS_ACCESS_KEY_ID:
+    AWS_SECRET_ACCESS_KEY:
+    AWS_DEFAULT_REGION:
+    AWS_ENDPOINT_URL:
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}

@@ -8,7 +8,7 @@ prefix=$2
 python=$prefix/bin/python
 
 python3 -m venv --system-site-packages "$prefix"
-"$python" -m pip install --no-cache-dir "${source}[postgres,server${3:+,$3}]"
+"$python" -m pip install --no-cache-dir "${source}[postgres,s3,server${3:+,$3}]"
 sh "$(dirname "$0")/add-bindings.sh" "$python"
 
 "$prefix/bin/trtfarm" --help >/dev/null

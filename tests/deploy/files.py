@@ -30,10 +30,13 @@ def compose_config(variables):
         return subprocess.run(command, env={"PATH": os.environ["PATH"]}, capture_output=True, text=True)
 
 
-def compose_services():
-    result = compose_config(PASSWORDS)
+def compose_services(**variables):
+    result = compose_config(PASSWORDS | variables)
     assert result.returncode == 0, result.stderr
-    return YAML(typ="safe").load(result.stdout.replace("$$", "$"))["services"]
+    services = YAML(typ="safe").load(result.stdout.replace("$$", "$"))["services"]
+    for service in services.values():
+        service["environment"] = {key: value for key, value in service.get("environment", {}).items() if value}
+    return services
 
 
 def kubernetes_objects():

@@ -26,6 +26,13 @@ def test_compose_gives_each_worker_one_gpu_and_opens_only_the_server_on_loopback
     assert "127.0.0.1" in str(services["server"]["ports"])
 
 
+def test_compose_passes_a_store_on_to_the_server_and_the_workers():
+    store = {"TRTFARM_STORE_URL": "s3://engines/farm", "AWS_ACCESS_KEY_ID": "key"}
+    services = files.compose_services(**store)
+    assert all(store.items() <= services[name]["environment"].items() for name in ("server", "worker-0"))
+    assert "TRTFARM_STORE_URL" not in files.compose_services()["server"]["environment"]
+
+
 @pytest.mark.parametrize("name", files.PASSWORDS)
 def test_compose_has_no_default_password(name):
     result = files.compose_config(files.PASSWORDS | {name: ""})
