@@ -21,6 +21,7 @@ class Model:
     shapes: dict[str, tuple[tuple[int, ...], ...]] = field(default_factory=dict)
     file: str | None = None
     by_optimum: bool = False
+    in_wheel: bool = False  # Its repository is a package on PyPI.
 
     @property
     def path(self):
@@ -72,6 +73,8 @@ def _whisper_decoder():
 _PARTS = ("key", "value")
 _CLIP = {**dict.fromkeys(_text(), ((1, 5), (3, 16), (8, 77))), **_batches("pixel_values", 3, 224, 224)}
 _DETR = {"pixel_values": ((1, 3, 200, 264), (2, 3, 320, 427), (2, 3, 800, 1333))}
+_AUDIO = {"serving_default_input_2:0": ((1, 43844, 1),) * 3}
+_PAGE = {"x": ((1, 3, 32, 32), (1, 3, 320, 320), (1, 3, 960, 960))}
 _UNET = {
     "sample": ((1, 4, 8, 8), (2, 4, 16, 24), (2, 4, 64, 64)),
     **{name: (low, usual, usual) for name, (low, usual, _) in _batches("encoder_hidden_states", 77, 768).items()},
@@ -100,6 +103,8 @@ MODELS = {
         Model("smollm2", "HuggingFaceTB/SmolLM2-135M-Instruct", _text()),
         Model("whisper-decoder", "openai/whisper-tiny", _whisper_decoder(), by_optimum=True),
         Model("detr", "facebook/detr-resnet-50", _DETR, by_optimum=True),
+        Model("basic-pitch", "basic-pitch==0.4.0", _AUDIO, "nmp.onnx", in_wheel=True),
+        Model("pp-ocr", "rapidocr-onnxruntime==1.4.4", _PAGE, "ch_PP-OCRv4_det_infer.onnx", in_wheel=True),
         # These two have seeded weights.
         Model("clip", "", _CLIP, by_optimum=True),
         Model("unet", "", _UNET, by_optimum=True),

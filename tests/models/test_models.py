@@ -48,3 +48,10 @@ def test_fp16_agrees_at_half_the_size(model, convert):
         assert_cosine(outputs, references, 0.999)
     half, full = (convert(model, *flags)["engine"]["bytes"] for flags in (["--precision=fp16"], []))
     assert 0.4 < half / full < 0.6
+
+
+@models("basic-pitch", "pp-ocr")
+def test_auto_mends_what_fp16_breaks_and_leaves_most_weights_in_it(model, convert):
+    engine = convert(model, "--precision=fp16", "--keep-fp32=auto", "--verify")["engine"]
+    assert (engine["verified"], bool(engine["precision"]["spared"])) == ("cpu", True)
+    assert engine["precision"]["weights"]["fp16"] > 0.5

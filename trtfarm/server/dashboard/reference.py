@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from markupsafe import Markup, escape
 
-from trtfarm.server.downloads import OCTETS
+from trtfarm.server.downloads import OCTETS, TAR
 
 Schema = dict[str, Any]
 
@@ -80,8 +80,8 @@ class Reference:
             words.append(f"-H 'Content-Type: {kind}'")
             data = shlex.quote(json.dumps(self._example("body", body["schema"]))) if "json" in kind else None
             words.append(f"--data {_SHELL.sub(_EXPANDED, data)}" if data else "--upload-file model.onnx")
-        if OCTETS in operation["responses"].get("200", {}).get("content", ()):
-            words.append("-o model.plan")
+        sent = operation["responses"].get("200", {}).get("content", ())
+        words += [f"-o {file}" for kind, file in ((OCTETS, "model.plan"), (TAR, "model.tar")) if kind in sent]
         command = f"{words[0]} " + " \\\n  ".join(words[1:])
         return f"DIGEST=blake3:$(b3sum --no-names model.onnx)\n{command}" if "$DIGEST" in command else command
 
