@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -49,8 +49,8 @@ def mend(
         return Plan(fp32=spared)
     sizes = Trial(judge.source, Plan(), judge.like).result._reducible
     for _ in range(_ROUNDS):
-        paths = [path for path in sizes if path not in spared]
-        errors = _errors(judge, probe or worst(spared), metric, spared, paths, budget, progress)
+        left = {path: size for path, size in sizes.items() if path not in spared}
+        errors = _errors(judge, probe or worst(spared), metric, spared, left, budget, progress)
         # What lies behind a node that gives infinities cannot be judged until that one is spared.
         if not (broken := [path for group, error in errors.items() if math.isinf(error) for path in group]):
             break
@@ -94,14 +94,16 @@ def _errors(
     probe: Sequence[Arrays],
     metric: Metric,
     spared: Mapping[str, str],
-    paths: Sequence[str],
+    sizes: Mapping[str, int],
     budget: float,
     progress: Callable[[str], None],
 ) -> dict[Group, float]:
-    """Cuts the nodes into runs, finely where the error arises, and gives the error of each.
+    """Cuts the nodes into runs, finely where the error arises among many weights, and gives the error of each.
 
     That is how far the outputs move when a run joins all the nodes before it in 16 bits.
     """
+    paths, before = [*sizes], [*accumulate(sizes.values(), initial=0)]
+    least = before[-1] / 100 + 1  # Nodes with no weights are worth telling apart too.
 
     @cache
     def outputs(count: int) -> list[Arrays]:
@@ -120,5 +122,7 @@ def _errors(
         if not runs:
             break
         progress(f"calibrating: ranking nodes, trial {done}")
-        cuts = sorted([*cuts, sum(max(runs, key=lambda run: error(*run))) // 2])
+        cuts = sorted(
+            [*cuts, sum(max(runs, key=lambda run: error(*run) * (before[run[1]] - before[run[0]] + least))) // 2]
+        )
     return {tuple(paths[start:stop]): error(start, stop) for start, stop in pairwise(cuts)}
