@@ -122,7 +122,6 @@ def _errors(
         if not runs:
             break
         progress(f"calibrating: ranking nodes, trial {done}")
-        cuts = sorted(
-            [*cuts, sum(max(runs, key=lambda run: error(*run) * (before[run[1]] - before[run[0]] + least))) // 2]
-        )
+        start, stop = max(runs, key=lambda run: error(*run) * (before[run[1]] - before[run[0]] + least))
+        cuts = sorted([*cuts, (start + stop) // 2])
     return {tuple(paths[start:stop]): error(start, stop) for start, stop in pairwise(cuts)}

@@ -284,7 +284,7 @@ def judge(seed):
 
 def main(count, first=0):
     counts = Counter()
-    for seed, result in judge_all(judge, range(first, first + count), jobs=1, timeout=300):
+    for seed, result in judge_all(judge, range(first, first + count), jobs=1, timeout=60):
         counts[result.outcome] += 1
         if result.outcome != Outcome.PASSED:
             print(f"{result.outcome:12} {seed}  {' '.join(result.reason.split())[:300]}", flush=True)
