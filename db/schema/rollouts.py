@@ -1,17 +1,6 @@
 """Rollouts, and what each one builds."""
 
-from sqlalchemy import (
-    JSON,
-    Boolean,
-    CheckConstraint,
-    Column,
-    Double,
-    ForeignKey,
-    Index,
-    Table,
-    Text,
-    UniqueConstraint,
-)
+from sqlalchemy import JSON, Boolean, CheckConstraint, Column, Double, ForeignKey, Index, Table, Text, UniqueConstraint
 
 from trtfarm.db.schema.base import metadata, one_of, only
 from trtfarm.db.schema.engines import engines

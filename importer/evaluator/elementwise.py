@@ -6,14 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trtfarm.importer.evaluator.arrays import (
-    HALVES,
-    Array,
-    is_integer,
-    limits,
-    read_weights,
-    require,
-)
+from trtfarm.importer.evaluator.arrays import HALVES, Array, is_integer, limits, read_weights, require
 from trtfarm.importer.evaluator.chance import Chance
 from trtfarm.importer.evaluator.kernels import Layer, kernel
 from trtfarm.importer.tensorrt import numpy_type

@@ -8,14 +8,7 @@ from typing import Annotated, Any, Self, get_type_hints
 from pydantic import AfterValidator, Field, StringConstraints, TypeAdapter, model_validator
 
 from trtfarm.api.base import HEADER, Request, Result, Verb, route
-from trtfarm.api.fields import (
-    BatchId,
-    Cursor,
-    Digest,
-    LabelList,
-    Limit,
-    Word,
-)
+from trtfarm.api.fields import BatchId, Cursor, Digest, LabelList, Limit, Word
 from trtfarm.core.diagnostics import Code, Diagnostic
 from trtfarm.core.names import check_name
 from trtfarm.core.roles import Role

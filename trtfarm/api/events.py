@@ -5,10 +5,7 @@ from datetime import datetime
 from pydantic import Field
 
 from trtfarm.api.base import Result, Verb, route
-from trtfarm.api.fields import (
-    Glob,
-    Limit,
-)
+from trtfarm.api.fields import Glob, Limit
 from trtfarm.core.roles import Role
 
 

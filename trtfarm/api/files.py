@@ -5,9 +5,7 @@ from typing import Annotated
 from pydantic import Base64Bytes, Field
 
 from trtfarm.api.base import Request, Result, Verb, route
-from trtfarm.api.fields import (
-    Digest,
-)
+from trtfarm.api.fields import Digest
 from trtfarm.core.roles import Role
 
 MAX_DIGESTS = 1000

@@ -8,16 +8,7 @@ from pydantic import AwareDatetime, Field
 
 from trtfarm.api.base import Result, Verb, route
 from trtfarm.api.engines import Engine
-from trtfarm.api.fields import (
-    MAX_LIMIT,
-    BatchId,
-    Cursor,
-    JobId,
-    LabelList,
-    LogCursor,
-    Ref,
-    Search,
-)
+from trtfarm.api.fields import MAX_LIMIT, BatchId, Cursor, JobId, LabelList, LogCursor, Ref, Search
 from trtfarm.core.diagnostics import Diagnostic
 from trtfarm.core.roles import Role
 from trtfarm.core.states import IN_FLIGHT, Failure, State

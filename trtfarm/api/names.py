@@ -7,10 +7,7 @@ from pydantic import Field
 
 from trtfarm.api.base import Result, Verb, route
 from trtfarm.api.events import Event
-from trtfarm.api.fields import (
-    Glob,
-    Name,
-)
+from trtfarm.api.fields import Glob, Name
 from trtfarm.core.labels import Labels
 from trtfarm.core.roles import Role
 

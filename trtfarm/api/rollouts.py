@@ -8,12 +8,7 @@ from pydantic import Field
 from trtfarm.api.base import Request, Result, Verb, route
 from trtfarm.api.batches import Submission
 from trtfarm.api.events import Event
-from trtfarm.api.fields import (
-    Cursor,
-    Limit,
-    RolloutId,
-    Word,
-)
+from trtfarm.api.fields import Cursor, Limit, RolloutId, Word
 from trtfarm.api.jobs import Status
 from trtfarm.core.diagnostics import Diagnostic
 from trtfarm.core.roles import Role

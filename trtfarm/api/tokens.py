@@ -7,9 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field
 
 from trtfarm.api.base import Request, Result, Verb, route
-from trtfarm.api.fields import (
-    Glob,
-)
+from trtfarm.api.fields import Glob
 from trtfarm.core.errors import InputError
 from trtfarm.core.roles import Role
 

@@ -9,15 +9,7 @@ from fastapi.responses import RedirectResponse
 
 from trtfarm.api.base import Verb
 from trtfarm.api.fields import MAX_LIMIT, Cursor
-from trtfarm.api.rollouts import (
-    AbortRollout,
-    ContinueRollout,
-    GetRollout,
-    ListRollouts,
-    Promote,
-    Rollback,
-    Rollout,
-)
+from trtfarm.api.rollouts import AbortRollout, ContinueRollout, GetRollout, ListRollouts, Promote, Rollback, Rollout
 from trtfarm.core.diagnostics import Diagnostic, grouped
 from trtfarm.core.states import RolloutVerdict
 from trtfarm.server.access import ADMIN, OWN_FORM, Farm
