@@ -8,12 +8,15 @@ import itertools
 import random
 import sys
 from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from tests.conformance.isolation import judge_all
 from tests.conformance.judge import FAULTS, Outcome, Result
 from tests.importer import harness
+from trtfarm.client import Farm
 from trtfarm.importer.evaluator import EvaluationError, evaluate
 
 HEADER = """<ir_version: 9, opset_import: ["": 18]>
@@ -259,11 +262,19 @@ class ControlGraph:
             return None
         return results if max(map(len, results)) < 200 else None
 
+    def check(self):
+        """What `trtfarm check` says of it."""
+        bounds = zip(("min_shapes", "opt_shapes", "max_shapes"), self.sizes, strict=False)
+        shapes = {key: f"x:{x}x4,z:{z}x4" for key, (x, z) in bounds}
+        with TemporaryDirectory() as folder, Farm(home=folder) as farm:
+            (path := Path(folder, "graph.onnxtxt")).write_text(self.text)
+            return farm.check(path, precision=self.precision, importer="builtin", timeout=30, **shapes).jobs[0]
+
     def judge(self):
         imported = harness.convert(self.text, precision=self.precision, profiles=[self.profile])
         if not imported.ok:
             is_limit = all(error.code in ("dynamic-shape", "not-constant", "too-large") for error in imported.errors)
-            return Result(Outcome.REFUSED if is_limit else Outcome.CRASHED, imported.errors[0].message)
+            return Result(Outcome.REFUSED if is_limit else Outcome.WRONG, imported.errors[0].message)
         for feeds, expected in zip(self.feeds, self.expected, strict=True):
             ((name, output),) = evaluate(imported.network, feeds).items()
             if problem := harness.difference({name: output}, {name: expected}, rtol=0, atol=0):
@@ -282,12 +293,17 @@ def judge(seed):
         return Result(Outcome.UNDEFINED, str(error))
 
 
+def is_foretold(seed, result):
+    """TensorRT's builder has faults of its own, and `check` must not promise a graph that meets one."""
+    return result.outcome in (Outcome.UNBUILDABLE, Outcome.CRASHED) and ControlGraph(seed).check().state == "failed"
+
+
 def main(count, first=0):
     counts = Counter()
     for seed, result in judge_all(judge, range(first, first + count), jobs=1, timeout=60):
-        counts[result.outcome] += 1
-        if result.outcome != Outcome.PASSED:
-            print(f"{result.outcome:12} {seed}  {' '.join(result.reason.split())[:300]}", flush=True)
+        counts[outcome := "failed-in-check" if is_foretold(seed, result) else result.outcome] += 1
+        if outcome != Outcome.PASSED:
+            print(f"{outcome:15} {seed}  {' '.join(result.reason.split())[:300]}", flush=True)
     print(f"{count} graphs:", ", ".join(f"{number} {outcome}" for outcome, number in counts.most_common()))
     return int(bool(FAULTS & counts.keys()))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.importer.control_graphs import ControlGraph
 from tests.importer.harness import build_between, check, shapes_of
 from tests.importer.random_graphs import RandomGraph
 
@@ -28,3 +29,9 @@ def test_graphs_with_branches_and_loops():
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     assert int(re.search(r"(\d+) passed", done.stdout)[1]) >= 36
+
+
+@pytest.mark.parametrize(("seed", "state"), [(688, "failed"), (423, "failed"), (3, "supported")])
+def test_check_does_not_promise_loops_that_the_builder_fails_on(seed, state):
+    """The builder of RTX 1.7 refuses the first, and crashes on the second."""
+    assert ControlGraph(seed).check().state == state

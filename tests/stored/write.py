@@ -45,7 +45,7 @@ def fill(farm, folder):
     ledger = Ledger(farm)
     ledger.worker(OLD), ledger.worker(NEW)
     build(job("ranker", "Relu"))
-    build(job("ranker", "Tanh"))
+    build(job("ranker", "Tanh", label="commit=4f2a9c1", triton={"max_batch_size": 4}))
     rollout = farm.rebuild(NEW).rollout
     build(*ledger.upcoming())
     farm.promote(rollout)
@@ -59,6 +59,8 @@ def fill(farm, folder):
     ledger.claim(job("running", "Neg"), seconds=0)
     job("queued", "Sin")
     farm.token_create("ci")
+    farm.token_create("search", role="release", names=["rank*"])
+    farm.protect("search/*")
     ledger.execute(update(workers).values(expires_at=0))
 
 
@@ -73,6 +75,8 @@ def answers(farm):
         "retired": farm.history("dropped"),
         "rollout": farm.rollout("rollout-1"),
         "tokens": farm.token_list(),
+        "protected": farm.protect(),
+        "events": farm.events(),
     }
     return {key: result.model_dump(mode="json") for key, result in results.items()} | {
         "logs": {job.id: farm.logs(job.id) for job in status.jobs},

@@ -1,10 +1,13 @@
-"""`check`: the importer's report alone, with no queue, no database and no GPU."""
+"""`check`: the importer's report, with no queue, no database and no GPU."""
 
 import queue
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from trtfarm.api.local import Check, CheckedModel
 from trtfarm.core import toolchains
@@ -18,6 +21,7 @@ from trtfarm.workers.process import BuildProcess, ToolchainError
 
 _VERDICTS: dict[Outcome, Verdict] = {Outcome.SUPPORTED: "supported", Outcome.UNSUPPORTED: "unsupported"}
 _MODELS_PER_PROCESS = 8  # A process takes about as long to start as this many small checks.
+_TRIAL_SECONDS = 600
 
 
 def run(
@@ -59,11 +63,17 @@ def run(
 
 
 def _check(process: BuildProcess, spec: ModelSpec, settings: Settings) -> CheckedModel:
-    result = process.run(
-        BuildRequest(spec.path, spec.options),
-        timeout=spec.options.timeout or settings.build_timeout,
-        memory_limit=settings.memory_limit or memory.usable(),
-    )
+    run = partial(process.run, memory_limit=settings.memory_limit or memory.usable())
+    request = BuildRequest(spec.path, spec.options, plan_only=True)
+    result = run(request, timeout=spec.options.timeout or settings.build_timeout)
+    has_shapes = spec.options.profiles or not any(-1 in one.shape or one.is_shape_tensor for one in result.inputs)
+    # The builder has faults of its own in loops, which no rule foretells. RTX can be asked, since it needs no GPU.
+    if result.has_control_loops and has_shapes and not process.describe().times_kernels:
+        with TemporaryDirectory() as folder:
+            options = replace(spec.options, verify=False)
+            trial = BuildRequest(spec.path, options, Path(folder, "engine"), plan=result.plan)
+            built = run(trial, timeout=spec.options.timeout or _TRIAL_SECONDS)
+        result = result if built.outcome is Outcome.SUCCEEDED else built
     return CheckedModel(
         name=spec.name,
         state=_VERDICTS.get(result.outcome, "failed"),

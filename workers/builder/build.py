@@ -8,6 +8,7 @@ from typing import Any
 
 from trtfarm.core.diagnostics import Code, Diagnostic, ModelError, verdict
 from trtfarm.importer import IMPORTER_VERSION
+from trtfarm.importer.tensor.network import layer_type
 from trtfarm.workers.builder import compatibility, shapes
 from trtfarm.workers.builder.account import account_of, kernels_of
 from trtfarm.workers.builder.attention_blocks import AttentionBlocks
@@ -174,7 +175,14 @@ def _check(imported: Imported, request: BuildRequest) -> BuildResult:
         inputs, outputs = shapes.input_specs(imported.network, profiles), shapes.output_specs(imported.network)
     except ValueError:  # A shape that TensorRT cannot infer has no length.
         return stopped(result, [*found, _builder_error(imported)])
+    result = replace(result, has_control_loops=_has_control_loops(imported))
     return replace(result, diagnostics=(*result.diagnostics, *found), inputs=inputs, outputs=outputs)
+
+
+def _has_control_loops(imported: Imported) -> bool:
+    layers = map(imported.network.get_layer, range(imported.network.num_layers))
+    is_controlled = not {"If", "Loop", "Scan"}.isdisjoint(imported.operators)
+    return is_controlled and any(layer_type(layer) == "TRIP_LIMIT" for layer in layers)
 
 
 def _builder_failed(result: BuildResult) -> bool:

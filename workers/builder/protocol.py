@@ -53,6 +53,7 @@ class BuildResult:
     error: str | None = None
     diagnostics: tuple[Diagnostic, ...] = ()
     unchecked: int = 0
+    has_control_loops: bool = False  # The model has control flow, and its network a loop.
     operators: dict[str, int] = field(default_factory=dict)
     importer: Literal["builtin", "nvidia"] | None = None
     importer_version: int | None = None
