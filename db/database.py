@@ -113,6 +113,23 @@ class Database:
             yield conn
 
     @contextmanager
+    def write_ahead(self) -> Iterator[Connection]:
+        """A write that counts only once a later one commits. On SQLite, that one waits for the disk for both."""
+        if not self.is_sqlite:
+            with self.write() as conn:
+                yield conn
+            return
+        with self._translated(), self._writer, self.engine.connect() as conn:
+            conn.exec_driver_sql("PRAGMA synchronous = NORMAL")
+            try:
+                conn.exec_driver_sql("BEGIN IMMEDIATE")
+                yield conn
+                conn.commit()
+            finally:
+                conn.rollback()
+                conn.exec_driver_sql("PRAGMA synchronous = FULL")
+
+    @contextmanager
     def giving_way(self) -> Iterator[Connection]:
         """One of many writes in a row. SQLite's other writers poll for its lock, and get it only if it rests."""
         self._rest()

@@ -33,7 +33,7 @@ class DatabaseStore:
         count = 0
         for count, chunk in enumerate(chunks, 1):
             self._database.keep_room(len(chunk.data))
-            with self._database.write() as conn:
+            with self._database.write_ahead() as conn:
                 hold(conn, blob_id)
                 _insert(conn, [{"blob_id": blob_id, "number": count - 1, **chunk._asdict()}])
         with self._database.write() as conn:

@@ -1,8 +1,11 @@
 """`convert`: a submission and its own private worker, in one process."""
 
+import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,6 +45,7 @@ class Conversion:
         self._stack, self._local_files = ExitStack(), LocalFiles(wants_engines=output is not None)
         self._slots: Slots | None = None
         self._worker: Worker | None = None
+        self._has_news = threading.Event()  # Set once there is a file that the farm lacks.
         self._actor = service.caller.name
         self.met_damage = False
 
@@ -66,18 +70,34 @@ class Conversion:
 
     def _build(self, batch_id: int, choose: intake.Chooser) -> None:
         watch = waiting.Watch(self._service, ids.show("batch", batch_id))
-        for group in uploads.store(self._service, self._specs, on_new=self._warm_up):
+        groups = uploads.store(self._service, self._specs, on_new=self._has_news.set)
+        while group := self._meanwhile(partial(next, groups, []), batch_id, watch):
             for model in group:
                 self._offer_original(model)
             with self._service.database.write() as conn:
                 intake.add(conn, batch_id, group, self._actor, choose)
-            # Until a build process is warm, waiting for it would only hold up the storing of the next group.
-            if self._worker or (self._slots and self._slots.is_warm()):
-                self._step(batch_id, watch)
         while not self._step(batch_id, watch):
             assert self._worker is not None
             self._worker.progressed.wait(0.25)
             self._worker.progressed.clear()
+
+    def _meanwhile(
+        self, store: Callable[[], list[SubmittedModel]], batch_id: int, watch: waiting.Watch
+    ) -> list[SubmittedModel]:
+        """Start and finish builds while the next models are stored."""
+        stored: Future[list[SubmittedModel]] = Future()
+
+        def run() -> None:
+            try:
+                stored.set_result(store())
+            except Exception as error:
+                stored.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        while not wait([stored], 0.05).done:
+            if self._has_news.is_set() and self._warm_up().is_warm():
+                self._step(batch_id, watch)
+        return stored.result()
 
     def _offer_original(self, model: SubmittedModel) -> None:
         path = self._paths[model.name]

@@ -59,7 +59,7 @@ class Helper:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 pass_fds=[theirs.fileno()],
-                start_new_session=True,  # Ctrl-C is for the worker, which decides what becomes of the build.
+                process_group=0,  # Ctrl-C is for the worker, which decides what becomes of the build.
             )
         assert self._process.stdout is not None
         self._log = self._process.stdout

@@ -29,6 +29,7 @@ def main(control: socket.socket) -> None:
     faulthandler.enable()
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A service manager sends it to all, and the worker then drains.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A builder's core file is gigabytes, in the user's folder.
+    os.nice(5)  # Storing engines and renewing leases come first, since all builds wait for those.
     # Importing a module or a model makes many objects that all live on, so looking for garbage is mostly waste.
     gc.set_threshold(200_000)
     try:
