@@ -31,7 +31,7 @@ from trtfarm.importer.planning.error import relative_l2
 from trtfarm.importer.planning.plan import Plan
 from trtfarm.importer.tensorrt import trt
 
-TITLES = {"resnet50": "ResNet-50", "minilm": "MiniLM", "distilbert": "DistilBERT", "vit": "ViT"}
+TITLES = {"distilbert": "DistilBERT", "vit": "ViT", "minilm": "MiniLM", "resnet50": "ResNet-50"}
 TOOLS = {"onnxruntime": "ONNX Runtime", "symmetric": "ONNX Runtime, symmetric", "modelopt": "ModelOpt"}
 PACKAGES = ("nvidia-modelopt[onnx]==0.49.0", "scikit-image", "tokenizers<1")
 HERE = Path(__file__).parent
@@ -146,7 +146,12 @@ def compare(name: str, folder: Path) -> Iterator[Figure]:
     whole, others = ours(name, folder, precision="int8", calibration_data=samples), {}
     yield whole.figure(f"{title}, int8 with no budget")
     for tool, label in TOOLS.items():
-        others[tool] = theirs(tool, name, folder)
+        try:
+            others[tool] = theirs(tool, name, folder)
+        except RuntimeError as failure:
+            if "Too many bins for data range" not in str(failure):
+                raise
+            others[tool], label = theirs("modelopt_max", name, folder), "ModelOpt by `max`, since its default crashes"
         yield others[tool].figure(f"{title}, {label}")
 
     def over(*tools: str) -> list[float]:

@@ -18,13 +18,17 @@ def now():
     return time.perf_counter(), time.process_time()
 
 
-def modelopt(model, samples, output):
+def modelopt(model, samples, output, **settings):
     from modelopt.onnx.quantization import quantize
 
     shapes = ",".join(f"{name}:{'x'.join(map(str, (1, *x.shape[1:])))}" for name, x in samples.items())
     started = now()
-    quantize(model, "int8", samples, calibration_shapes=shapes, calibration_eps=["cpu"], output_path=output)
+    quantize(model, "int8", samples, calibration_shapes=shapes, calibration_eps=["cpu"], output_path=output, **settings)
     return usage(started)
+
+
+def modelopt_max(model, samples, output):
+    return modelopt(model, samples, output, calibration_method="max")
 
 
 def onnxruntime(model, samples, output, **settings):

@@ -80,7 +80,7 @@ def loop(
             check_state([recurrence.now for recurrence in carried], trip.state)
             for recurrence, x in zip([counter, *carried], [counter.now + 1, *trip.state], strict=True):
                 recurrence.update(x)
-            outputs = [padded.roomy(x).handle for x in trip.outputs]
+            outputs = [workarounds.of_this_trip(padded.roomy(x)).handle for x in trip.outputs]
 
     length: Size | None
     stops_early = count is None or any(x is not None and not truth(x) for x in (start, trip.again))

@@ -28,7 +28,7 @@ def must_gather(x: Tensor, *sizes: Size) -> bool:
 
 
 def of_this_trip(x: Tensor) -> Tensor:
-    """`x`, made to depend on the enclosing loop. The builder misplaces an inner loop whose first state does not."""
+    """`x`, made to depend on the enclosing loop, as what it collects and an inner loop's first state must."""
     trip = scopes.trip()
     if not IS_RTX or trip is None or x.value is not None or x.dtype not in COMPUTABLE or measuring.varies(x):
         return x

@@ -35,3 +35,8 @@ def test_graphs_with_branches_and_loops():
 def test_check_does_not_promise_loops_that_the_builder_fails_on(seed, state):
     """The builder of RTX 1.7 refuses the first, and crashes on the second."""
     assert ControlGraph(seed).check().state == state
+
+
+@pytest.mark.parametrize("seed", [805, 1243])
+def test_a_loop_that_collects_the_same_product_on_every_trip_builds(seed):
+    assert ControlGraph(seed).judge().outcome == "passed"
