@@ -1,6 +1,7 @@
 """Loops and conditionals."""
 
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar, copy_context
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +14,8 @@ from trtfarm.importer.evaluator.layers import Block, Inferred, Values, blame
 Planner: TypeAlias = Callable[[Construct, Sequence[str], Sequence[str]], Block]
 
 MAX_UNCOUNTED_TRIPS = 1_000_000
+
+_IS_TRIAL = ContextVar("is_trial", default=False)
 
 
 def _input(node: Node, index: int = 0) -> str:
@@ -131,10 +134,13 @@ class LoopStep:
         for node in self.iterators:
             items = np.moveaxis(values[_input(node)], node.layer.axis, 0)
             values[node.outputs[0]] = np.zeros(items.shape[1:], items.dtype)
-        return tuple(self.body.run(values)[index].shape)
+        trial = copy_context()
+        trial.run(_IS_TRIAL.set, True)
+        return tuple(trial.run(self.body.run, values)[index].shape)
 
     def _stack(self, node: Node, items: list[Array], shape: tuple[int, ...], values: Values) -> Array:
         length = int(values[_input(node, 1)].item())
+        items = items[:length] if _IS_TRIAL.get() else items  # No room is made for a trip that never runs.
         require(length >= len(items), f"has room for {length} of {len(items)} trips")
         require(all(item.shape == shape for item in items), "its shape changes between trips")
         if node.layer.kind.name == "REVERSE":

@@ -125,7 +125,9 @@ def _suits_conditional(condition: Tensor, sides: Sequence[_Side], pairs: Sequenc
         return False
     if scopes.trip() is not None and not measuring.varies(condition):
         return False
-    sizes = (size for pair in pairs for x in pair for size in x.shape)
+    sizes = [size for pair in pairs for x in pair for size in x.shape]
+    if any(map(workarounds.is_read_from_values, sizes)):
+        return False
     return all(scopes.is_visible(size) and not dims.varies(size) for size in sizes)
 
 

@@ -15,16 +15,16 @@ if TYPE_CHECKING:
     from trtfarm.importer.tensor.core import Tensor
 
 
-def _is_read_from_values(size: Size) -> bool:
+def is_read_from_values(size: Size) -> bool:
     return any(
-        atom.kind == "element" or (atom.equals is not None and _is_read_from_values(atom.equals))
+        atom.kind == "element" or (atom.equals is not None and is_read_from_values(atom.equals))
         for atom in dims.atoms(size)
     )
 
 
 def must_gather(x: Tensor, *sizes: Size) -> bool:
     """In a loop, no layer may be told a size that is read from values. Indices from outside can do its work."""
-    return IS_RTX and scopes.trip() is not None and any(map(_is_read_from_values, sizes)) and measuring.varies(x)
+    return IS_RTX and scopes.trip() is not None and any(map(is_read_from_values, sizes)) and measuring.varies(x)
 
 
 def of_this_trip(x: Tensor) -> Tensor:
@@ -48,6 +48,6 @@ def _zero_from(x: Tensor) -> Tensor:
 
 def length_anchors(lengths: Iterable[Size]) -> list[Tensor]:
     """The same for sizes that are read from values, which no tensor need have yet."""
-    read = [size for size in map(padded.room, lengths) if IS_RTX and _is_read_from_values(size)]
+    read = [size for size in map(padded.room, lengths) if IS_RTX and is_read_from_values(size)]
     with current().inside(scopes.outside_loops()):
         return [_zero_from(creation.arange(size)) for size in read if scopes.is_visible(size)]

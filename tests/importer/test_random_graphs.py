@@ -37,6 +37,10 @@ def test_check_does_not_promise_loops_that_the_builder_fails_on(seed, state):
     assert ControlGraph(seed).check().state == state
 
 
-@pytest.mark.parametrize("seed", [805, 1243])
-def test_a_loop_that_collects_the_same_product_on_every_trip_builds(seed):
+@pytest.mark.parametrize(
+    "seed",
+    [805, 1243, 2796, 3197],
+    ids=["collects a constant", "the same in a branch", "a branch passes on a size from data", "a loop of no trips"],
+)
+def test_graphs_that_once_failed(seed):
     assert ControlGraph(seed).judge().outcome == "passed"
