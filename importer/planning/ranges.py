@@ -18,6 +18,7 @@ _CENTRES[0] = 0
 _CLIPS = 2.0 ** (-np.arange(40) / 8)  # The parts of the largest magnitude at which int8 may saturate.
 _SMOOTHING = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # How much of the channels' spread moves into the weights.
 _LARGEST_FACTOR = 128
+_ORDINARY = 0.95  # This share of the channels is taken to be as large as the largest of them.
 _FEW = 8  # The fewer rows were seen, the more room is left for larger values.
 _FP8_HEADROOM = 2  # Its steps are relative, so room for larger values than were seen costs nothing.
 
@@ -83,8 +84,8 @@ def activation_rounding(seen: Histogram, readers: Sequence[Product], dtype: ir.D
     matrix = np.concatenate([each[0, :, :, 0] for each in weights])
     energy = seen.counts @ np.square(_CENTRES, dtype=float)
     trials = []
-    # A channel that was quiet in a few rows may not be in the next.
-    peaks = np.maximum(seen.peaks, np.median(seen.peaks[seen.peaks > 0]) * min(1, _FEW / seen.rows**0.5))
+    # A channel that is quiet on these samples may fire on others, as a neuron does for a subject that they lack.
+    peaks = np.maximum(seen.peaks, np.quantile(seen.peaks[seen.peaks > 0], _ORDINARY))
     for factors in (None, *(_factors(peaks, matrix.max(0), strength) for strength in _SMOOTHING)):
         applied = np.ones_like(seen.peaks) if factors is None else factors
         error, clip = _best_clip(seen, gains, applied)

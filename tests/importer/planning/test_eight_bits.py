@@ -51,6 +51,13 @@ def test_an_outlying_channel_is_smoothed_into_the_weights(saved):
     assert error_on(imported, model, x=draw(32, 32, seed=1) * loud) < 0.03
 
 
+def test_a_channel_that_is_quiet_on_the_samples_may_fire_on_others(saved):
+    quiet = np.where(np.arange(32) < 24, 0.02, 1).astype(np.float32)
+    model = with_weights("g (float[N,32] x) => (y) { y = MatMul(x, w) }", w=(32, 32))
+    imported = convert(model, precision="int8", calibration_data=saved(x=draw(512, 32) * quiet))
+    assert error_on(imported, model, x=draw(32, 32, seed=1)) < 0.05
+
+
 def test_with_no_budget_a_large_error_is_a_warning(saved):
     imported = convert(sensitive(), precision="int8", calibration_data=saved(x=draw(64, 32)))
     (warning,) = imported.diagnostics
