@@ -7,6 +7,8 @@ import sys
 import pytest
 from platformdirs import user_cache_path
 
+from trtfarm.core.locks import locked
+
 OLD, NEW = "1.6.1.120", "1.7.1.116"
 
 
@@ -14,14 +16,15 @@ OLD, NEW = "1.6.1.120", "1.7.1.116"
 def releases():
     """For each release, the environment of a worker on it."""
     folder = user_cache_path("trtfarm") / f"tensorrt-rtx-{OLD}-{sys.implementation.cache_tag}"
-    if not folder.exists():
-        partial = folder.with_name(f"{folder.name}.partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        packages = [f"tensorrt-rtx-cu13{part}=={OLD}" for part in ("", "-libs", "-bindings")]
-        subprocess.run(
-            [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", partial, *packages], check=True
-        )
-        partial.rename(folder)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with locked(folder.parent):  # Two suites may start at once.
+        if not folder.exists():
+            partial = folder.with_name(f"{folder.name}.partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            packages = [f"tensorrt-rtx-cu13{part}=={OLD}" for part in ("", "-libs", "-bindings")]
+            pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", partial]
+            subprocess.run([*pip, *packages], check=True)
+            partial.rename(folder)
     return {OLD: {"PYTHONPATH": str(folder)}, NEW: {}}
 
 
