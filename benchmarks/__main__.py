@@ -19,13 +19,14 @@ SECTION = re.compile(r"<!-- (\w+) -->\n.*?<!-- /\1 -->", re.DOTALL)
 
 def measure(name: str, rounds: int) -> str:
     module = importlib.import_module(f"benchmarks.{name}")
+    rounds = getattr(module, "ROUNDS", rounds)
     lines = ["| Work | Median | Spread | Target |", "|---|---|---|---|"]
     print(f"\n{name}", *lines, sep="\n", flush=True)
     for figure in module.run(rounds):
         lines.append(f"| {' | '.join(figure.cells())} |")
         print(lines[-1], flush=True)
     machine = (
-        f"{rounds} rounds on {len(os.sched_getaffinity(0))} {platform.machine()} cores with "
+        f"{'1 round' if rounds == 1 else f'{rounds} rounds'} on {len(os.sched_getaffinity(0))} {platform.machine()} cores with "
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB, Python {platform.python_version()} and "
         f"{toolchains.installed_name(None)}."
     )

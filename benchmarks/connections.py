@@ -1,6 +1,6 @@
 """Fifty worker processes of ten slots each share one Redis and one PostgreSQL, which allows its default of 100
 connections and has no pooler. They take 1,500 jobs. The build step is replaced by a wait of 20 seconds and writing
-1 KiB, so that every slot is busy at once and ends at nearly the same moment. One round, whatever is asked.
+1 KiB, so that every slot is busy at once and ends at nearly the same moment.
 """
 
 import multiprocessing
@@ -23,6 +23,7 @@ from trtfarm.workers.builder.protocol import BuildResult, ToolchainInfo
 from trtfarm.workers.process import BuildProcess
 
 WORKERS, SLOTS, JOBS = 50, 10, 1500
+ROUNDS = 1
 LOOK = """SELECT (SELECT count(*) FROM pg_stat_activity WHERE application_name = 'trtfarm'),
     count(*) FILTER (WHERE state = 'running'), count(*) FILTER (WHERE finished_at IS NULL) FROM jobs"""
 COMMITTED_ONCE = """SELECT count(*) FROM jobs WHERE state = 'succeeded' AND attempt = 1

@@ -1,6 +1,6 @@
 """Each name has 25 revisions, each with its own model and engine, and a rollout is open. No model is built: the rows
 are written directly. `gc --retention 0s` is the whole command, on 200 names and on 2,000. Meanwhile another process
-writes twenty times a second, and notes its longest wait. One round, whatever is asked.
+writes twenty times a second, and notes its longest wait.
 """
 
 import os
@@ -23,6 +23,7 @@ from trtfarm.db.gc import GRACE_SECONDS
 from trtfarm.db.schema.blobs import blobs
 
 REVISIONS = 25
+ROUNDS = 1
 
 
 def collect(ledger: Ledger, url: str, *flags: str) -> tuple[float, float]:

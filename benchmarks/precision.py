@@ -4,7 +4,7 @@ trtfarm's on the evaluator, and the others' on ONNX Runtime. Each row gives the 
 matrix products that are in 8 bits, their size with the rest in 16, the time on the clock and on the processor, and the
 peak memory. trtfarm's time includes measuring its own error. "Symmetric" is ONNX Runtime set as TensorRT needs it,
 with a scale for each channel of weights; ModelOpt's default is symmetric too. An engine's weights are the builder's
-`Total Weights Memory` for sm89, less the embedding tables. One round, whatever is asked.
+`Total Weights Memory` for sm89, less the embedding tables.
 """
 
 import json
@@ -36,6 +36,7 @@ TOOLS = {"onnxruntime": "ONNX Runtime", "symmetric": "ONNX Runtime, symmetric", 
 PACKAGES = ("nvidia-modelopt[onnx]==0.49.0", "scikit-image", "tokenizers<1")
 HERE = Path(__file__).parent
 BATCH = 4
+ROUNDS = 1
 
 
 @dataclass(frozen=True)
