@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from trtfarm.core import toolchains
+from trtfarm.core.text import plural
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 # The page lists the benchmarks, by a pair of marks round each one's section.
@@ -26,7 +27,7 @@ def measure(name: str, rounds: int) -> str:
         lines.append(f"| {' | '.join(figure.cells())} |")
         print(lines[-1], flush=True)
     machine = (
-        f"{'1 round' if rounds == 1 else f'{rounds} rounds'} on {len(os.sched_getaffinity(0))} {platform.machine()} cores with "
+        f"{plural(rounds, 'round')} on {len(os.sched_getaffinity(0))} {platform.machine()} cores with "
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB, Python {platform.python_version()} and "
         f"{toolchains.installed_name(None)}."
     )
