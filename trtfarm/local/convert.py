@@ -93,7 +93,7 @@ class Conversion:
             except Exception as error:
                 stored.set_exception(error)
 
-        threading.Thread(target=run, daemon=True).start()
+        threading.Thread(target=run, daemon=True).start()  # An executor's thread would hold up Ctrl-C.
         while not wait([stored], 0.05).done:
             if self._has_news.is_set() and self._warm_up().is_warm():
                 self._step(batch_id, watch)

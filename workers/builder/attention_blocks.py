@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from trtfarm.core.diagnostics import Code, Diagnostic
+from trtfarm.importer.tensor.network import layer_type
 from trtfarm.importer.tensorrt import trt
 from trtfarm.workers.builder.account import Kernel, fused
 
@@ -23,13 +24,9 @@ _HEAD_SIZES = range(9, 257)
 _SLOWER = "The results are the same, and take more time and memory."
 
 
-def _kind(layer: Layer) -> str:
-    return str(trt.ILayer.type.fget(layer).name)
-
-
 def _inputs(layer: Layer) -> list[Any]:
     """Without the sizes and scales of a layer that only copies."""
-    count = 1 if _kind(layer) in _COPIES or _kind(layer) == "SLICE" else layer.num_inputs
+    count = 1 if layer_type(layer) in _COPIES or layer_type(layer) == "SLICE" else layer.num_inputs
     return [tensor for tensor in map(layer.get_input, range(count)) if tensor is not None]
 
 
@@ -55,16 +52,16 @@ class AttentionBlocks:
         self._layers = list(map(network.get_layer, range(network.num_layers)))
         self._makers: dict[str, Layer] = {}
         self._readers: dict[str, list[Layer]] = defaultdict(list)
-        centres = [layer for layer in self._layers if _kind(layer) in ("SOFTMAX", "ATTENTION_INPUT")]
+        centres = [layer for layer in self._layers if layer_type(layer) in ("SOFTMAX", "ATTENTION_INPUT")]
         for layer in self._layers if centres else ():
             self._makers.update((layer.get_output(index).name, layer) for index in range(layer.num_outputs))
-            for tensor in _inputs(layer) if _kind(layer) != "SHAPE" else ():
+            for tensor in _inputs(layer) if layer_type(layer) != "SHAPE" else ():
                 self._readers[tensor.name].append(layer)
         self._blocks = [block for number, layer in enumerate(centres) if (block := self._block(layer, number))]
 
     def _block(self, layer: Layer, number: int) -> Block | None:
         block, marked = Block(f"[attention {number}]", layer), layer
-        if _kind(layer) == "ATTENTION_INPUT":
+        if layer_type(layer) == "ATTENTION_INPUT":
             layer.__class__ = trt.IAttentionInputLayer
             marked = layer.attention
         elif (before := self._way(layer, self._earlier)) and (after := self._way(layer, self._later)):
@@ -88,17 +85,17 @@ class AttentionBlocks:
         while ways:
             way = ways.popleft()
             for layer in onward(way[-1]):
-                if _kind(layer) in _PRODUCTS and not any(map(self._is_weight, self._earlier(layer))):
+                if layer_type(layer) in _PRODUCTS and not any(map(self._is_weight, self._earlier(layer))):
                     return [*way[1:], layer]
-                if _kind(layer) in _STEPS and layer.name not in seen and len(way) < _FURTHEST:
+                if layer_type(layer) in _STEPS and layer.name not in seen and len(way) < _FURTHEST:
                     seen.add(layer.name)
                     ways.append([*way, layer])
         return []
 
     def _is_weight(self, layer: Layer) -> bool:
-        while _kind(layer) in _COPIES and (earlier := self._earlier(layer)):
+        while layer_type(layer) in _COPIES and (earlier := self._earlier(layer)):
             layer = earlier[0]
-        return _kind(layer) == "CONSTANT"
+        return layer_type(layer) == "CONSTANT"
 
     def unfused(self, kernels: Sequence[Kernel]) -> list[Block]:
         made = fused(kernels)
@@ -112,7 +109,9 @@ class AttentionBlocks:
 
         Unless it is `typed`, the builder chooses each layer's precision by itself.
         """
-        products = (layer for layer in self._layers if _kind(layer) in (*_PRODUCTS, "CONVOLUTION", "ATTENTION_INPUT"))
+        products = (
+            layer for layer in self._layers if layer_type(layer) in (*_PRODUCTS, "CONVOLUTION", "ATTENTION_INPUT")
+        )
         if not unfused or (typed and all(layer.get_input(0).dtype.name == "FLOAT" for layer in products)):
             return
         by_cause: dict[Cause, list[Block]] = defaultdict(list)
@@ -128,11 +127,11 @@ class AttentionBlocks:
         """The builder gives none. These are the ones that it has been seen to have, the surest first."""
 
         def named(layer: Layer) -> str:
-            return (blame(layer.name) or [f"a layer of the type {_kind(layer)}"])[0]
+            return (blame(layer.name) or [f"a layer of the type {layer_type(layer)}"])[0]
 
         operands = block.operands
         for layer in block.after[:-1]:
-            if _kind(layer) not in _COPIES:
+            if layer_type(layer) not in _COPIES:
                 yield (
                     f"{named(layer)} stands between the softmax and the values",
                     "Apply it to the scores or the result.",
@@ -144,7 +143,7 @@ class AttentionBlocks:
                 what = "scores" if layer in block.before else "weights"
                 yield f"the {what} are also used elsewhere", "Export the model without that use, such as an output."
         for layer in block.before[:-1]:
-            if _kind(layer) not in _COPIES | _MASKING:
+            if layer_type(layer) not in _COPIES | _MASKING:
                 yield f"the scores pass through {named(layer)}", "TensorRT fuses only a scale, a bias and a mask."
         size, value_size = (
             operands[0].shape[-1],
