@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 from onnx import AttributeProto, helper
-from onnx.reference import ReferenceEvaluator
 from onnx_ir import DataType
 
 from trtfarm.core.diagnostics import Code
@@ -123,6 +122,8 @@ def dequantize_packed(x: Tensor, /, *, format: str, shape: Ints, output_dtype: D
 
 def _decoded(data: Array, layout: str, shape: Ints, dtype: DataType) -> Tensor:
     """The onnx package has every format, and their codebooks."""
+    from onnx.reference import ReferenceEvaluator  # It takes 12 MB, and few models need it.
+
     check_constant_size(shape, FLOAT)
     node = helper.make_node("DequantizePacked", ["x"], ["y"], format=layout, output_dtype=int(dtype))
     node.attribute.append(helper.make_attribute("shape", shape, attr_type=AttributeProto.INTS))

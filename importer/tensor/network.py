@@ -25,6 +25,8 @@ T = TypeVar("T")
 _current: ContextVar[Network] = ContextVar("network")
 _UNSAFE = re.compile(r"[#\s\0]")
 _NOISE = re.compile(r"^.*?Error Code \d+: |\s*In \S+ at \S+:\d+")
+# Asking a member for its name searches all of them.
+_LAYER_TYPES: dict[int, str] = {member.value: name for name, member in trt.LayerType.__members__.items()}
 # The inputs whose values decide the shape of a layer's output.
 _SIZE_INPUTS = {
     "SLICE": (1, 2, 3, 5),
@@ -241,7 +243,7 @@ class Network:
 
 def layer_type(layer: Layer) -> str:
     """Activation and pooling layers hide `type` behind an attribute of their own."""
-    return str(trt.ILayer.type.fget(layer).name)
+    return _LAYER_TYPES[trt.ILayer.type.fget(layer).value]
 
 
 def spread(layer: Layer, marked: set[Handle]) -> bool:
