@@ -3,10 +3,12 @@
 import select
 import shutil
 import sqlite3
+import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from ctypes import CDLL, c_int64
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 _BUSY_SECONDS = 60
 _RUN_SECONDS = 0.4
+_LIBC, _SYNC_FILE_RANGE_WRITE = CDLL(None), 2
 _SQLITE_PRAGMAS = (
     "page_size = 65536",  # Large pages write blobs more than twice as fast. It must come before WAL.
     "auto_vacuum = INCREMENTAL",
@@ -32,6 +35,7 @@ _SQLITE_PRAGMAS = (
     "secure_delete = OFF",
     "temp_store = MEMORY",  # The system's temporary folder may be full, or read-only.
     "journal_size_limit = 134217728",
+    "cache_size = -8192",  # It must hold a whole chunk, whose pages would otherwise be written twice.
 )
 _SHRINK = "PRAGMA cache_spill = OFF; PRAGMA incremental_vacuum(512); PRAGMA cache_spill = ON"
 _CHECKPOINT = f"PRAGMA busy_timeout = 200; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = {_BUSY_SECONDS}000"
@@ -120,14 +124,15 @@ class Database:
                 yield conn
             return
         with self._translated(), self._writer, self.engine.connect() as conn:
-            conn.exec_driver_sql("PRAGMA synchronous = NORMAL")
+            driver = conn.connection.cursor()
             try:
-                conn.exec_driver_sql("BEGIN IMMEDIATE")
+                driver.executescript("PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE")
                 yield conn
-                conn.commit()
+                driver.execute("COMMIT")
             finally:
-                conn.rollback()
-                conn.exec_driver_sql("PRAGMA synchronous = FULL")
+                conn.connection.rollback()
+                driver.execute("PRAGMA synchronous = FULL")
+            _start_flushing(self._log)
 
     @contextmanager
     def giving_way(self) -> Iterator[Connection]:
@@ -174,7 +179,7 @@ class Database:
     def keep_room(self, size: int) -> None:
         """Refuse to write this much where that would leave SQLite too little room to take it back."""
         if self.is_sqlite:
-            log = Path(f"{self}-wal")  # A checkpoint copies it.
+            log = self._log  # A checkpoint copies it.
             if shutil.disk_usage(log.parent).free < 3 * size + (log.stat().st_size if log.exists() else 0):
                 raise self._full("its disk is nearly full")
 
@@ -183,6 +188,10 @@ class Database:
 
     def __str__(self) -> str:
         return str(self.url.database) if self.is_sqlite else str(self.url.set(drivername="postgresql", query={}))
+
+    @cached_property
+    def _log(self) -> Path:
+        return Path(f"{self}-wal")
 
     def _rest(self) -> None:
         if self.is_sqlite and time.monotonic() > self._rest_at:
@@ -215,6 +224,16 @@ class Database:
             raise
 
 
+def _start_flushing(log: Path) -> None:
+    """The disk then works beside the writer, and not only while a checkpoint waits for it.
+
+    Never for the database's own file: closing that would drop SQLite's locks on it.
+    """
+    if sys.platform == "linux":
+        with suppress(OSError), log.open("rb", buffering=0) as file:
+            _LIBC.sync_file_range(file.fileno(), c_int64(0), c_int64(0), _SYNC_FILE_RANGE_WRITE)
+
+
 def _parse(text: str) -> URL:
     try:
         url = sqlalchemy.make_url(text)
@@ -236,7 +255,11 @@ def _sqlite_engine(url: URL) -> Engine:
     except OSError as error:
         raise FarmError(f"cannot make the folder of the database {file}: {error.strerror}") from error
     engine = sqlalchemy.create_engine(
-        url, max_overflow=-1, hide_parameters=True, connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None}
+        url,
+        max_overflow=-1,
+        pool_use_lifo=True,
+        hide_parameters=True,
+        connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
     )
 
     @event.listens_for(engine, "connect")

@@ -19,6 +19,7 @@ _CHUNK = (
 _TOUCH = (
     update(blobs).where(blobs.c.id == bindparam("blob"), blobs.c.state != BlobState.DELETING).values(touched_at=now())
 )
+_MAKE_ROOM = "INSERT OR REPLACE INTO chunks (blob_id, number, checksum, data) VALUES (?, ?, ?, zeroblob(?))"
 _LET_GO = update(store_files).where(store_files.c.blob_id.in_(bindparam("blobs"))).values(blob_id=None, touched_at=0)
 
 
@@ -35,7 +36,7 @@ class DatabaseStore:
             self._database.keep_room(len(chunk.data))
             with self._database.write_ahead() as conn:
                 hold(conn, blob_id)
-                _insert(conn, [{"blob_id": blob_id, "number": count - 1, **chunk._asdict()}])
+                _insert_large(conn, blob_id, count - 1, chunk)
         with self._database.write() as conn:
             hold(conn, blob_id)
             if _count(conn, blob_id) != count:
@@ -84,6 +85,16 @@ def let_go_of_files(conn: Connection, blob_ids: list[int]) -> None:
 def _insert(conn: Connection, rows: list[dict[str, object]]) -> None:
     if rows:
         conn.execute(upsert_replacing(conn, chunks, ("blob_id", "number"), "data", "checksum"), rows)
+
+
+def _insert_large(conn: Connection, blob_id: int, number: int, chunk: Chunk) -> None:
+    """SQLite copies a bound value twice on the way to its pages, and holds Python's lock for one of those."""
+    if conn.dialect.name != "sqlite":
+        _insert(conn, [{"blob_id": blob_id, "number": number, **chunk._asdict()}])
+        return
+    row = conn.connection.execute(_MAKE_ROOM, (blob_id, number, chunk.checksum, len(chunk.data))).lastrowid
+    with conn.connection.blobopen("chunks", "data", row) as room:
+        room.write(chunk.data)
 
 
 def _count(conn: Connection, blob_id: int) -> int:
