@@ -19,6 +19,7 @@ from trtfarm.workers.process import BuildProcess
 # A worker takes from one queue for each set of its plugins that a recipe could name.
 MAX_PLUGINS = 8
 MAX_SLOTS = 256
+_STORED_AT_ONCE = 3
 
 
 @dataclass(eq=False)
@@ -27,7 +28,7 @@ class Slot:
     gpu: gpus.Gpu | None
     gpu_archs: tuple[str, ...] = ()
     busy: bool = False
-    storing: bool = False
+    storing: int = 0  # How many of its engines are being stored.
     fault: str | None = None
 
 
@@ -68,10 +69,10 @@ class Slots:
             if count and count < len(reserved):
                 raise FarmError(f"--slots {count} would leave some of the {len(reserved)} GPUs idle. Name fewer GPUs")
             count = min(count or len(reserved) or (1 if times_kernels else default_count()), at_most)
-            self.all = [
-                Slot(stack.enter_context(BuildProcess(device, plugins, tensorrt)), device)
-                for device in islice(cycle(reserved or [None]), count)
-            ]
+            processes: list[BuildProcess] = []
+            for device in islice(cycle(reserved or [None]), count):
+                processes.append(stack.enter_context(BuildProcess(device, plugins, tensorrt, processes)))
+            self.all = [Slot(process, process.gpu) for process in processes]
             self._resources = stack.pop_all()
         self._warming = threading.Thread(target=self._warm_up, daemon=True)
         self._warming.start()
@@ -126,15 +127,15 @@ class Slots:
 
     @contextmanager
     def storing(self, slot: Slot) -> Iterator[None]:
-        """A slot may start its next build while its last engine is stored. A second engine waits for the first."""
+        """A slot may start its next build while its engines are stored, so long as few of them wait on the disk."""
         with self._changed:
-            self._changed.wait_for(lambda: not slot.storing)
-            slot.storing = True
+            self._changed.wait_for(lambda: slot.storing < _STORED_AT_ONCE)
+            slot.storing += 1
         try:
             yield
         finally:
             with self._changed:
-                slot.storing = False
+                slot.storing -= 1
                 self._changed.notify_all()
 
     def retire(self, failed: Slot, reason: str) -> None:

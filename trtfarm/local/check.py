@@ -50,8 +50,10 @@ def run(
             # The datacenter build needs a GPU even to make a network. It times nothing here, so any will do.
             needs_gpu = toolchains.selected_module(settings.tensorrt) == toolchains.MODULES["datacenter"]
             gpu = next(iter(gpus.discover().gpus), None) if needs_gpu else None
+            processes: list[BuildProcess] = []
             for _ in range(count):
-                idle.put(stack.enter_context(BuildProcess(gpu, plugins, settings.tensorrt)))
+                processes.append(stack.enter_context(BuildProcess(gpu, plugins, settings.tensorrt, processes)))
+                idle.put(processes[-1])
             stack.callback(pool.shutdown, wait=False, cancel_futures=True)
             for model in pool.map(check, specs):
                 checked.append(model)

@@ -1,6 +1,7 @@
 """The worker's end of a helper and of the child that it forks."""
 
 import fcntl
+import io
 import os
 import signal
 import socket
@@ -9,13 +10,13 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 
 import psutil
 
 from trtfarm.workers.memory import resident
 
-FORK, REAP = b"f", b"r"
+FORK, REAP, COPY = b"f", b"r", b"c"
 STATUS = struct.Struct("i")
 REAP_SECONDS = 10
 LOG_BUFFER = 1 << 20
@@ -47,29 +48,34 @@ class Child:
 class Helper:
     """A running `helper.py`."""
 
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        self._control, theirs = socket.socketpair()
+    def __init__(self, environment: Mapping[str, str], like: "Helper | None" = None) -> None:
+        """A copy of a helper that is `like` it shares what that one loads, which saves a second and 70 MB."""
+        self._control, their_control = socket.socketpair()
         self._control.settimeout(REAP_SECONDS)
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "trtfarm.workers.process.helper", str(theirs.fileno())],
-                env={**DEFAULT_ENVIRONMENT, **os.environ, **ENVIRONMENT, **environment},
-                stdin=subprocess.DEVNULL,
-                bufsize=0,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                pass_fds=[theirs.fileno()],
-                process_group=0,  # Ctrl-C is for the worker, which decides what becomes of the build.
-            )
-        assert self._process.stdout is not None
-        self._log = self._process.stdout
-        os.set_blocking(self._log.fileno(), False)
+        ours, theirs = os.pipe()
+        self._log, self._process = io.FileIO(ours), None
+        with their_control, io.FileIO(theirs, "w") as their_log:
+            if like:
+                with suppress(OSError):  # Then the copy is found dead.
+                    socket.send_fds(like._control, [COPY], [their_control.fileno(), their_log.fileno()])
+            else:
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "trtfarm.workers.process.helper", str(their_control.fileno())],
+                    env={**DEFAULT_ENVIRONMENT, **os.environ, **ENVIRONMENT, **environment},
+                    stdin=subprocess.DEVNULL,
+                    stdout=their_log,
+                    stderr=their_log,
+                    pass_fds=[their_control.fileno()],
+                    process_group=0,  # Ctrl-C is for the worker, which decides what becomes of the build.
+                )
+        os.set_blocking(ours, False)
         with suppress(OSError):  # With room in the pipe, the builder does not wait between two looks at its log.
-            fcntl.fcntl(self._log, fcntl.F_SETPIPE_SZ, LOG_BUFFER)
+            fcntl.fcntl(ours, fcntl.F_SETPIPE_SZ, LOG_BUFFER)
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
+        """A helper speaks only when it is asked, so anything on its socket is the news of its death."""
+        return not wait([self._control], 0)
 
     def fork(self) -> Child:
         """If the helper is dead, or dies first, the child's channel is found closed."""
@@ -88,7 +94,12 @@ class Helper:
             return self.kill()
 
     def kill(self) -> int:
-        if self.alive:
+        """A copy is not this process's child. It kills its own group, once it finds its socket closed."""
+        with suppress(OSError):
+            self._control.shutdown(socket.SHUT_RDWR)
+        if self._process is None:
+            return -signal.SIGKILL
+        if self._process.poll() is None:
             with suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         return self._process.wait()

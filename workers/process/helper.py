@@ -1,7 +1,7 @@
 """The program that loads TensorRT once, and forks a child whenever its worker needs one.
 
 It never creates a builder and never touches CUDA, which a fork would not survive. Its life hangs on its socket to the
-worker, and its child's life on its own.
+worker, and its child's life on its own. Further slots on the same GPU get copies of it, which then live by themselves.
 """
 
 import ctypes
@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from trtfarm.core.toolchains import ToolchainError
-from trtfarm.workers.process.child import FORK, STATUS
+from trtfarm.workers.process.child import COPY, FORK, STATUS
 
 PR_SET_PDEATHSIG = 1
 
@@ -38,21 +38,27 @@ def main(control: socket.socket) -> None:
         sys.exit(str(error))
     gc.freeze()  # Or each child would copy every page that the collector visits.
 
-    helper, child = os.getpid(), 0
+    child = 0
     while True:
-        command, descriptors, _, _ = socket.recv_fds(control, 1, 1)
+        command, descriptors, _, _ = socket.recv_fds(control, 1, 2)
         if not command:
             return
         if command == FORK:
-            child = os.fork()
+            helper, child = os.getpid(), os.fork()
             if child == 0:
                 control.close()
                 channel = Connection(descriptors[0])
                 serve(channel, Service(channel.send).handle, helper)
-            os.close(descriptors[0])
+        elif command == COPY:
+            if os.fork() == 0:
+                os.setpgrp()
+                for old, new in ((control.fileno(), descriptors[0]), (1, descriptors[1]), (2, descriptors[1])):
+                    os.dup2(new, old)
         else:
             os.kill(child, signal.SIGKILL)
             control.sendall(STATUS.pack(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])))
+        for descriptor in descriptors:
+            os.close(descriptor)
 
 
 def serve(channel: Connection, handle: Callable[[Any], object], helper: int) -> NoReturn:
@@ -77,4 +83,4 @@ def serve(channel: Connection, handle: Callable[[Any], object], helper: int) -> 
 if __name__ == "__main__":
     with suppress(ConnectionError):
         main(socket.socket(fileno=int(sys.argv[1])))
-    os._exit(0)
+    os.killpg(os.getpid(), signal.SIGKILL)

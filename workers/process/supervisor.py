@@ -32,14 +32,22 @@ CEILING = Ceiling(container_limit())
 class BuildProcess:
     """One slot's builder: it sees only `gpu`, and serves one request at a time. It warms up in the background."""
 
-    def __init__(self, gpu: gpus.Gpu | None = None, plugins: Sequence[Path] = (), tensorrt: str | None = None) -> None:
+    def __init__(
+        self,
+        gpu: gpus.Gpu | None = None,
+        plugins: Sequence[Path] = (),
+        tensorrt: str | None = None,
+        beside: Sequence["BuildProcess"] = (),
+    ) -> None:
+        """TensorRT is not loaded again where one of those `beside` it, which have served nothing yet, is alike."""
         self.gpu = gpu
         self._setup = Setup(gpu.arch if gpu else None, tuple(path.absolute() for path in plugins))
         self._environment = {"TRTFARM_TENSORRT": tensorrt} if tensorrt else {}
         # The datacenter build cannot so much as check a model without some GPU. Unpinned, it builds nothing.
         if gpu or selected_module(tensorrt) == MODULES["rtx"]:
             self._environment[gpus.VISIBLE] = gpu.uuid if gpu else ""
-        self._helper = Helper(self._environment)
+        alike = (other._helper for other in beside if other._environment == self._environment)
+        self._helper: Helper = Helper(self._environment, next(alike, None))
         self._child: Child | None = None
         self._child_setup = self._setup
         self._info: ToolchainInfo | None = None

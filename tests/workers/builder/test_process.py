@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -131,6 +132,48 @@ def test_a_death_between_builds_costs_nothing(process, small, victim):
     assert process.run(small()).outcome == "succeeded"
 
 
+@pytest.fixture
+def pair():
+    with BuildProcess(tensorrt="rtx") as first, BuildProcess(tensorrt="rtx", beside=[first]) as copy:
+        assert first.describe() == copy.describe()
+        yield first, copy
+
+
+def test_a_copy_loads_nothing_again_and_has_a_log_of_its_own(pair, small):
+    first, copy = pair
+    assert child_of(copy).parent().parent() == child_of(first).parent()
+    theirs, ours = [], []
+    assert copy.run(small(), on_log=theirs.append).outcome == "succeeded"
+    assert first.run(replace(small(), engine=None), on_log=ours.append).outcome == "supported"
+    assert ["Built " in "".join(log) for log in (theirs, ours)] == [True, False]
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["first", "copy"])
+def test_the_death_of_one_helper_costs_the_other_nothing(pair, small, step):
+    dying, other = pair[::step]
+    family = [child_of(dying), child_of(dying).parent()]
+
+    def kill():
+        family[1].kill()
+        wait_until_gone(*family)
+
+    assert other.run(small(), on_phase=when_building(kill)).outcome == "succeeded"
+    assert dying.run(small()).outcome == "succeeded"
+
+
+def test_a_copy_ends_when_it_is_closed(pair):
+    family = [child_of(pair[1]), child_of(pair[1]).parent()]
+    pair[1].close()
+    wait_until_gone(*family)
+    assert child_of(pair[0]).status() != psutil.STATUS_ZOMBIE
+
+
+def test_a_process_for_another_gpu_is_no_copy(process):
+    with BuildProcess(ABSENT, tensorrt="rtx", beside=[process]) as pinned:
+        pinned.describe()
+        assert child_of(pinned).environ()["CUDA_VISIBLE_DEVICES"] == ABSENT.uuid
+
+
 def test_a_pinned_process_blames_a_failed_gpu_and_stops_when_closed(request_for):
     created = []
     thread = threading.Thread(target=lambda: created.append(BuildProcess(ABSENT, tensorrt="rtx")))
@@ -157,7 +200,8 @@ def test_a_pinned_process_blames_a_failed_gpu_and_stops_when_closed(request_for)
         wait_until_gone(*family)
 
 
-def test_nothing_outlives_a_killed_worker_and_the_worker_loads_nothing_heavy(slow):
+@pytest.mark.parametrize("copies", [0, 1])
+def test_nothing_outlives_a_killed_worker_and_the_worker_loads_nothing_heavy(slow, copies):
     script = """
 import sys
 from pathlib import Path
@@ -167,14 +211,17 @@ from trtfarm.workers.process import BuildProcess
 
 request = BuildRequest(Path(sys.argv[1]), BuildOptions(importer="nvidia"), Path(sys.argv[2]))
 heavy = {"onnx", "numpy", "tensorrt_rtx", "cuda", "celery", "sqlalchemy", "pydantic"}
-BuildProcess(tensorrt="rtx").run(request, on_phase=lambda phase: print(heavy & set(sys.modules), flush=True))
+beside = [BuildProcess(tensorrt="rtx") for _ in range(int(sys.argv[3]))]
+process = BuildProcess(tensorrt="rtx", beside=beside)
+process.run(request, on_phase=lambda phase: print(heavy & set(sys.modules), flush=True))
 """
-    with subprocess.Popen([sys.executable, "-c", script, slow.model, slow.engine], stdout=subprocess.PIPE) as worker:
+    command = [sys.executable, "-c", script, slow.model, slow.engine, str(copies)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as worker:
         loaded = worker.stdout.readline()
         family = psutil.Process(worker.pid).children(recursive=True)
         worker.kill()
     assert loaded == b"set()\n"
-    assert len(family) == 2
+    assert len(family) == 2 + copies
     wait_until_gone(*family)
 
 
