@@ -49,6 +49,12 @@ def missing(database: Database, wanted: Collection[str], *, verify: bool = False
     return [digest for digest in dict.fromkeys(wanted) if digest not in held]
 
 
+def has_size(database: Database, size: int) -> bool:
+    """Where no blob has a file's size, the file is new, and that takes no hashing to tell."""
+    with database.read() as conn:
+        return conn.scalar(select(blobs.c.id).where(blobs.c.bytes == size).limit(1)) is not None
+
+
 def put(database: Database, data: Iterable[bytes], expected: str | None = None) -> Blob:
     """Store a stream. If that fails, the room that it took is given back."""
     store, hasher, size = database.stores.current(), blake3(), 0

@@ -3,14 +3,34 @@
 The database still gets every one of them, and serves wherever these fall short.
 """
 
+import os
 import tempfile
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from trtfarm.core import digests
 from trtfarm.core.errors import FarmError
+
+SETTLED_SECONDS = 5  # Longer than a tick of any file system's clock.
+
+
+class Stamp(NamedTuple):
+    """A write changes it, even one that is undone, unless it falls within the same tick as the write before."""
+
+    path: Path
+    inode: int
+    bytes: int
+    changed_ns: int
+
+    @classmethod
+    def of(cls, path: Path) -> "Stamp":
+        with path.open("rb") as file:  # NFS asks its server afresh only when a file is opened.
+            status = os.fstat(file.fileno())
+        return cls(path, status.st_ino, status.st_size, status.st_ctime_ns)
 
 
 @dataclass(frozen=True)
@@ -20,26 +40,32 @@ class Original:
     main: Path
     files: Mapping[Path, str]
 
-    def stamps(self) -> list[tuple[int, int]] | None:
-        """Any write changes these, even one that is undone. None where the files cannot stand in for a copy."""
+    def stamps(self) -> list[Stamp] | None:
+        """None where the files cannot stand in for a copy."""
         with suppress(OSError):
-            stats = [path.stat() for path in self.files]
             # ONNX and ONNX Runtime refuse external data that is behind a link.
-            if all(stat.st_nlink == 1 for stat in stats) and all(path.resolve() == path for path in self.files):
-                return [(stat.st_ino, stat.st_ctime_ns) for stat in stats]
+            if all(path.stat().st_nlink == 1 and path.resolve() == path for path in self.files):
+                return [Stamp.of(path) for path in self.files]
         return None
-
-    def is_as_stored(self) -> bool:
-        return all(digests.of_file(path) == digest for path, digest in self.files.items())
 
 
 @dataclass
 class LocalFiles:
-    """Both mappings are by digest."""
+    """Originals and engines are by digest."""
 
     wants_engines: bool
     originals: dict[str, Original] = field(default_factory=dict)
     engines: dict[str, Path] = field(default_factory=dict)
+    _digests: dict[Stamp, str] = field(default_factory=dict)
+
+    def digest(self, path: Path, read: Callable[[Path], str] = digests.of_file) -> str:
+        """A file that has settled is read once, by `read`. Any other is hashed each time."""
+        stamp = Stamp.of(path.resolve())
+        if stamp not in self._digests and stamp.changed_ns < time.time_ns() - SETTLED_SECONDS * 10**9:
+            digest = read(path)
+            if Stamp.of(path.resolve()) == stamp:
+                self._digests[stamp] = digest
+        return self._digests.get(stamp) or digests.of_file(path)
 
     def model(self, digest: str) -> AbstractContextManager[Path] | None:
         """The user's own file, if it is there. Where it did not hold the model throughout, the block's end raises."""
@@ -54,7 +80,8 @@ class LocalFiles:
     def _watched(self, digest: str, original: Original, before: object) -> Iterator[Path]:
         yield original.main
         with suppress(OSError):
-            if original.is_as_stored() and original.stamps() == before:
+            is_as_stored = all(self.digest(path) == stored for path, stored in original.files.items())
+            if is_as_stored and original.stamps() == before:
                 return
         self.originals.pop(digest, None)
         raise FarmError(f"{original.main} has changed since it was stored, so the stored copy must be built")

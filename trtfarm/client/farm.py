@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -70,21 +70,24 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
         **build: object,
     ) -> Status:
         """Build in this process with the TensorRT beside it, and write each engine to `output`/NAME.plan."""
-        from trtfarm.local.convert import Conversion
         from trtfarm.workers.slots import Slots, check_count
 
         check_count(slots)
         libraries = [Path(file).absolute() for file in plugin_files]
-        with uploads.gather(paths, manifest, build) as found:
-            specs = _with_plugins(found, libraries)
-            service, folder = self._service("convert"), None if output is None else Path(output)
+        with uploads.gather(paths, manifest, build) as found, ExitStack() as stack:
+            specs, folder = _with_plugins(found, libraries), None if output is None else Path(output)
             jobs = sum(len(spec.gpu_archs) or 1 for spec in specs)
             make = partial(
                 Slots, gpu=gpu, count=slots, at_most=jobs, plugins=libraries, tensorrt=self._settings.tensorrt
             )
+            # A new farm has everything to build, so TensorRT loads while the database's libraries do.
+            ready = [stack.enter_context(make())] if self._settings.is_new_farm else []
+            from trtfarm.local.convert import Conversion
+
+            service = self._service("convert")
             # Reading a damaged file marks it, so a second round stores or builds it afresh.
             for _ in range(2):
-                conversion = Conversion(service, specs, folder, make, on_progress)
+                conversion = Conversion(service, specs, folder, lambda: ready.pop() if ready else make(), on_progress)
                 status = conversion.run(check_slots=gpu is not None or bool(libraries))
                 if not conversion.met_damage and not any(job.failure is Failure.STORAGE for job in status.jobs):
                     return status
@@ -302,7 +305,8 @@ class Farm(NameVerbs, RolloutVerbs, TokenVerbs, Connected):
         with uploads.gather(paths, manifest, build) as specs:
             if any(len(word or "") > 200 for word in (key, platform, *(spec.toolchain for spec in specs))):
                 raise InputError("a toolchain, a platform or an idempotency key is at most 200 characters long")
-            models = [model for group in uploads.store(self._backend, specs, platform) for model in group]
+            stored = (uploads.store(self._backend, group, platform) for group in uploads.grouped(specs))
+            models = [model for group in stored for model in group]
         return Submission(models=models, idempotency_key=key or uuid.uuid4().hex)
 
     def _whole(self, ref: str) -> Status:

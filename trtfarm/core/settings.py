@@ -16,6 +16,7 @@ from trtfarm.core.errors import FarmError
 from trtfarm.core.text import unknown_key
 
 FILE_NAME = "trtfarm.toml"
+_DATABASE_FILE = "trtfarm.db"
 
 
 def _broker(url: str) -> str:
@@ -86,7 +87,12 @@ class Settings(BaseModel):
 
     @property
     def database(self) -> str:
-        return self.database_url or f"sqlite:///{quote(str(self.home / 'trtfarm.db'))}"
+        return self.database_url or f"sqlite:///{quote(str(self.home / _DATABASE_FILE))}"
+
+    @property
+    def is_new_farm(self) -> bool:
+        """So far as that can be told without a connection."""
+        return not (self.url or self.database_url or os.access(self.home / _DATABASE_FILE, os.F_OK))
 
     @property
     def embedded(self) -> bool:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from trtfarm.api.batches import SubmittedModel
 from trtfarm.api.jobs import Job, ListJobs, Progress, Status
-from trtfarm.core import ids, toolchains
+from trtfarm.core import digests, ids, toolchains
 from trtfarm.core.errors import Damaged, FarmError
-from trtfarm.db import recipes, targets
+from trtfarm.db import blobs, recipes, targets
 from trtfarm.db.jobs import cancel_retry, submit
 from trtfarm.db.schema.jobs import jobs
 from trtfarm.local import fetch, uploads, waiting
@@ -25,6 +25,9 @@ from trtfarm.workers.slots import Slots
 
 if TYPE_CHECKING:
     from trtfarm.workers.worker import Worker
+
+_LOOK_SECONDS = 0.25
+_LARGE_BYTES = 16 << 20  # From here on, hashing a file takes longer than searching for its size.
 
 
 class Conversion:
@@ -70,34 +73,51 @@ class Conversion:
 
     def _build(self, batch_id: int, choose: intake.Chooser) -> None:
         watch = waiting.Watch(self._service, ids.show("batch", batch_id))
-        groups = uploads.store(self._service, self._specs, on_new=self._has_news.set)
-        while group := self._meanwhile(partial(next, groups, []), batch_id, watch):
-            for model in group:
-                self._offer_original(model)
-            with self._service.database.write() as conn:
-                intake.add(conn, batch_id, group, self._actor, choose)
+        *larger, smallest = uploads.grouped(self._specs)
+        storing = self._store_in_background(smallest)  # It is built while the largest is stored.
+        for count, following in enumerate([*larger, None]):
+            while not wait([storing], _LOOK_SECONDS if self._worker else 0.02).done:
+                if self._worker is None and self._has_news.is_set():
+                    self._start_worker(batch_id, wait=False)
+                elif self._worker and count:
+                    self._step(batch_id, watch)
+            models = storing.result()
+            if following:
+                storing = self._store_in_background(following)
+            self._add(batch_id, models, choose)
         while not self._step(batch_id, watch):
             assert self._worker is not None
-            self._worker.progressed.wait(0.25)
+            self._worker.progressed.wait(_LOOK_SECONDS)
             self._worker.progressed.clear()
 
-    def _meanwhile(
-        self, store: Callable[[], list[SubmittedModel]], batch_id: int, watch: waiting.Watch
-    ) -> list[SubmittedModel]:
-        """Start and finish builds while the next models are stored."""
+    def _store_in_background(self, group: Sequence[uploads.ModelFiles]) -> Future[list[SubmittedModel]]:
         stored: Future[list[SubmittedModel]] = Future()
+        digest_of = partial(self._local_files.digest, read=self._store_or_hash)
 
         def run() -> None:
             try:
-                stored.set_result(store())
+                stored.set_result(uploads.store(self._service, group, on_new=self._has_news.set, digest_of=digest_of))
             except Exception as error:
                 stored.set_exception(error)
 
         threading.Thread(target=run, daemon=True).start()  # An executor's thread would hold up Ctrl-C.
-        while not wait([stored], 0.05).done:
-            if self._has_news.is_set() and self._warm_up().is_warm():
-                self._step(batch_id, watch)
-        return stored.result()
+        return stored
+
+    def _store_or_hash(self, path: Path) -> str:
+        """A large file that is sure to be new is hashed as it is stored."""
+        size = path.stat().st_size
+        if size < _LARGE_BYTES or blobs.has_size(self._service.database, size):
+            return digests.of_file(path)
+        self._has_news.set()
+        return blobs.put_file(self._service.database, path).digest
+
+    def _add(self, batch_id: int, models: list[SubmittedModel], choose: intake.Chooser) -> None:
+        for model in models:
+            self._offer_original(model)
+        with self._service.database.write() as conn:
+            intake.add(conn, batch_id, models, self._actor, choose)
+        if self._worker:
+            self._worker.wake()
 
     def _offer_original(self, model: SubmittedModel) -> None:
         path = self._paths[model.name]
@@ -111,7 +131,6 @@ class Conversion:
         if self._worker is not None:
             if self._worker.error:
                 raise self._worker.error
-            self._worker.wake()
         elif not progress.done:
             self._start_worker(batch_id)
         for job in progress.finished:
@@ -120,10 +139,12 @@ class Conversion:
             self._on_progress(progress.model_copy(update={"waiting": None}))
         return progress.done
 
-    def _start_worker(self, batch_id: int) -> None:
+    def _start_worker(self, batch_id: int, *, wait: bool = True) -> None:
         slots = self._warm_up()
-        from trtfarm.workers.worker import Worker
+        from trtfarm.workers.worker import Worker  # Celery loads while TensorRT does.
 
+        if not (wait or slots.is_warm()):
+            return
         slots.assign(sorted(self._gpu_archs))
         if (loaded := slots.describe().name) != self._toolchain:
             raise FarmError(f"the package of {self._toolchain} loads {loaded}. Install TensorRT again")

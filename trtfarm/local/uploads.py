@@ -30,7 +30,7 @@ _ASKED = ("name", "force", "hold", "no_verify", "toolchain", "gpu_archs", "prior
 
 
 @dataclass
-class _Local:
+class ModelFiles:
     spec: ModelSpec
     main_file: str = "model.onnx"
     files: dict[str, Path] = field(default_factory=dict)
@@ -73,29 +73,20 @@ def _lacks_samples(spec: ModelSpec) -> bool:
     return facts is not None and not facts.is_quantized
 
 
-def store(
-    backend: Backend,
-    specs: Sequence[ModelSpec],
-    platform: str | None = None,
-    on_new: Callable[[], object] | None = None,
-) -> Iterator[list[SubmittedModel]]:
-    """Yields models a group at a time, once the farm has their files. The largest, which build longest, come first.
-
-    `on_new` is called before anything is stored that the farm did not have.
-    """
-    group: list[_Local] = []
+def grouped(specs: Sequence[ModelSpec]) -> list[list[ModelFiles]]:
+    """The models that are stored together. The largest, which build longest, come first."""
+    groups: list[list[ModelFiles]] = []
     size = 0
     for local in sorted(map(_list_files, specs), key=lambda local: -local.bytes):
-        group.append(local)
+        if not groups or size >= _GROUP_BYTES or len(groups[-1]) >= _GROUP_MODELS:
+            groups.append([])
+            size = 0
+        groups[-1].append(local)
         size += local.bytes
-        if size >= _GROUP_BYTES or len(group) >= _GROUP_MODELS:
-            yield _store_group(backend, group, platform, on_new)
-            group, size = [], 0
-    if group:
-        yield _store_group(backend, group, platform, on_new)
+    return groups
 
 
-def _list_files(spec: ModelSpec) -> _Local:
+def _list_files(spec: ModelSpec) -> ModelFiles:
     try:
         files = {location: spec.path.parent / location for location in external_files(spec.path)}
         # The file's own name is left out, so that one model under two names is stored and built once.
@@ -107,16 +98,21 @@ def _list_files(spec: ModelSpec) -> _Local:
             message = f"The external-data file {odd[0][:200]!r} has a name that cannot be stored."
             raise ModelError(Code.EXTERNAL_DATA, message, "Save the model again, with a plain name for its data.")
         files[main_file] = spec.path
-        return _Local(spec, main_file, files, sum(path.stat().st_size for path in files.values()))
+        return ModelFiles(spec, main_file, files, sum(path.stat().st_size for path in files.values()))
     except ModelError as error:
-        return _Local(spec, problem=error.diagnostic)
+        return ModelFiles(spec, problem=error.diagnostic)
     except OSError as error:
-        return _Local(spec, problem=_unreadable(error))
+        return ModelFiles(spec, problem=_unreadable(error))
 
 
-def _store_group(
-    backend: Backend, group: Sequence[_Local], platform: str | None, on_new: Callable[[], object] | None
+def store(
+    backend: Backend,
+    group: Sequence[ModelFiles],
+    platform: str | None = None,
+    on_new: Callable[[], object] = lambda: None,
+    digest_of: Callable[[Path], str] = digests.of_file,
 ) -> list[SubmittedModel]:
+    """`on_new` is called before anything is stored that the farm did not have."""
     known: dict[Path, str] = {}
     packed: dict[Path, Path] = {}
     with ExitStack() as stack:
@@ -125,7 +121,7 @@ def _store_group(
             if path not in known:
                 if path in folders:
                     packed[path] = sample_files.pack(path, Path(stack.enter_context(TemporaryDirectory()), "samples"))
-                known[path] = digests.of_file(packed.get(path, path))
+                known[path] = digest_of(packed.get(path, path))
             return known[path]
 
         folders = {
@@ -138,13 +134,12 @@ def _store_group(
             query = BlobQuery(digests=wanted[start : start + MAX_DIGESTS], verify=verify)
             missing += backend.ask(FindMissingBlobs(body=query)).missing
         if missing:
-            if on_new:
-                on_new()
+            on_new()
             backend.store_blobs({digest: paths[digest] for digest in missing})
     return models
 
 
-def _describe(local: _Local, platform: str | None, digest: Callable[[Path], str]) -> SubmittedModel:
+def _describe(local: ModelFiles, platform: str | None, digest: Callable[[Path], str]) -> SubmittedModel:
     spec = local.spec
     if local.problem:
         return SubmittedModel(name=spec.name, problem=local.problem)
