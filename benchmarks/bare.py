@@ -1,6 +1,7 @@
 """The least that a script can do to build engines: `python bare.py IMPORTER LIST.json FOLDER`.
 
-It prints what the last model took, once the libraries had loaded.
+IMPORTER is `nvidia` or `builtin`, or `worker` for all that a worker's build process does. It prints what the last
+model took, once the libraries had loaded.
 """
 
 import json
@@ -11,7 +12,23 @@ from pathlib import Path
 import tensorrt_rtx as trt
 
 
-def main(importer: str, listing: str, folder: str) -> None:
+def as_worker(listing: str, folder: str) -> dict[str, float]:
+    from trtfarm.options import BuildOptions
+    from trtfarm.options.profiles import Profile, ShapeRange
+    from trtfarm.workers.builder.handler import Service
+    from trtfarm.workers.builder.protocol import BuildRequest, Setup
+
+    service = Service(lambda notice: None)
+    service.handle(Setup(None, ()))
+    for path, shapes in json.loads(Path(listing).read_text()).items():
+        ranges = tuple(ShapeRange(name, *map(tuple, bounds)) for name, bounds in shapes.items())
+        options = BuildOptions(importer="builtin", profiles=(Profile(ranges),) if ranges else ())
+        result = service.handle(BuildRequest(Path(path), options, Path(folder, Path(path).stem).with_suffix(".plan")))
+        assert result.outcome == "succeeded", result.error
+    return {"seconds": result.build_seconds, "bytes": result.engine_bytes}
+
+
+def as_script(importer: str, listing: str, folder: str) -> dict[str, float]:
     if importer == "builtin":
         from trtfarm.importer import import_model
 
@@ -36,9 +53,14 @@ def main(importer: str, listing: str, folder: str) -> None:
         seconds = time.perf_counter() - started
         size = Path(folder, Path(path).stem).with_suffix(".plan").write_bytes(plan)
         del plan, network, owner
+    return {"seconds": seconds, "bytes": size}
+
+
+def main(importer: str, listing: str, folder: str) -> None:
+    took = as_worker(listing, folder) if importer == "worker" else as_script(importer, listing, folder)
     # Unlike `ru_maxrss`, this mark does not start from the parent's.
     (peak,) = (line.split()[1] for line in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in line)
-    print(json.dumps({"seconds": seconds, "memory": int(peak), "bytes": size}))
+    print(json.dumps(took | {"memory": int(peak)}))
 
 
 if __name__ == "__main__":

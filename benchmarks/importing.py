@@ -1,7 +1,8 @@
-"""Each model is imported and built in a new process, once with our importer and once with NVIDIA's parser. Time runs
-from when the libraries have loaded until the engine is in memory. Memory is the process's peak resident size,
-libraries and mapped weights included. Private memory leaves mapped files out, as a worker's memory cap does, and is
-sampled every 5 ms. The long graphs repeat five operators on a tensor with a dynamic batch.
+"""Each model is imported and built in a new process: once by a worker's build code, and once by the shortest script
+around NVIDIA's parser. Time runs from when the libraries have loaded until the engine is made. Memory is the process's
+peak resident size, libraries and mapped weights included. Private memory leaves mapped files out, as a worker's memory
+cap does, and is sampled every 5 ms. "In that script" has `import_model` in the parser's place. The long graphs repeat
+five operators on a tensor with a dynamic batch.
 """
 
 from collections.abc import Iterator
@@ -48,16 +49,17 @@ def run(rounds: int) -> Iterator[Figure]:
         folder = Path(name)
         for model in workloads.REAL:
             workload = workloads.real(model)
-            runs = [[build(way, workload, folder) for way in ("builtin", "nvidia")] for _ in range(rounds)]
-            for what, key, target in (
-                ("time", "seconds", 1.1),
-                ("peak memory", "memory", 1.1),
-                ("peak private memory", "private", 1.1),
-                ("engine size", "bytes", 1.02),
+            ways = ("worker", "builtin", "nvidia")
+            runs = [{way: build(way, workload, folder) for way in ways} for _ in range(rounds)]
+            for what, way, key, target in (
+                ("time", "worker", "seconds", 1.1),
+                ("peak memory", "worker", "memory", 1.1),
+                ("peak private memory", "worker", "private", 1.1),
+                ("peak memory, in that script", "builtin", "memory", None),
+                ("engine size", "worker", "bytes", 1.02),
             ):
-                yield Figure(
-                    f"{model}: {what}", [ours[key] / theirs[key] for ours, theirs in runs], "of NVIDIA's", target
-                )
+                figures = [run[way][key] / run["nvidia"][key] for run in runs]
+                yield Figure(f"{model}: {what}", figures, "of NVIDIA's", target)
 
         import_seconds(folder, 500)  # Loads the importer.
         short, long = zip(

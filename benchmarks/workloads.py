@@ -1,6 +1,7 @@
 """The models that benchmarks convert."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from benchmarks.measure import command
 from tests.farms import write_model
 from tests.models.catalog import MODELS
 from tests.models.fetch import fetch
+from trtfarm.workers.process.child import DEFAULT_ENVIRONMENT, ENVIRONMENT
 
 # Each model's path, with the smallest, usual and largest shape of each dynamic input.
 Workload = dict[str, dict[str, tuple[tuple[int, ...], ...]]]
@@ -38,5 +40,6 @@ def small(folder: Path, count: int) -> Workload:
 def build_bare(importer: str, workload: Workload, folder: Path) -> dict[str, float]:
     listing = folder / "workload.json"
     listing.write_text(json.dumps(workload))
-    output = command([sys.executable, "-P", Path(__file__).with_name("bare.py"), importer, listing, folder])
+    env = DEFAULT_ENVIRONMENT | os.environ | ENVIRONMENT if importer == "worker" else None
+    output = command([sys.executable, "-P", Path(__file__).with_name("bare.py"), importer, listing, folder], env)
     return dict(json.loads(output.splitlines()[-1]))

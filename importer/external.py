@@ -7,6 +7,7 @@ import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path
+from weakref import WeakSet
 
 from trtfarm.core.diagnostics import Code, ModelError
 from trtfarm.importer import limits, protobuf
@@ -14,6 +15,7 @@ from trtfarm.importer import limits, protobuf
 ONNX_TEXT_SUFFIXES = (".onnxtxt", ".onnxtext")
 TEXT_SUFFIXES = (*ONNX_TEXT_SUFFIXES, ".txtpb", ".textproto", ".prototxt", ".pbtxt")
 _WINDOW = 8 << 20
+_MAPS: WeakSet[mmap.mmap] = WeakSet()
 
 
 def external_files(path: str | os.PathLike[str]) -> list[str]:
@@ -73,7 +75,15 @@ def map_model(path: Path) -> protobuf.Buffer:
 
 def map_file(path: Path) -> mmap.mmap:
     with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    _MAPS.add(data)
+    return data
+
+
+def release_mapped_pages() -> None:
+    """Of every model that is loaded. They stay valid, and are read again if they are needed."""
+    for data in _MAPS:
+        _release(data)
 
 
 def check_location(location: str) -> str:

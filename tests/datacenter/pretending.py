@@ -37,7 +37,7 @@ def _run_on_the_evaluator(latency, faulty):
         for line in Path(os.environ["STAND_IN_HOST"]).read_text().splitlines()
         if line.startswith(os.environ["CUDA_VISIBLE_DEVICES"])
     )
-    build, parser = trt.Builder.build_serialized_network_to_stream, trt.OnnxParser
+    parser = trt.OnnxParser
 
     class Runner:
         def __init__(self, *_):
@@ -60,6 +60,9 @@ def _run_on_the_evaluator(latency, faulty):
     runner.Runner = Runner
     trt.Runtime.get_engine_validity = lambda *_: (trt.EngineValidity.VALID, 0)
     trt.OnnxParser = lambda network, logger: parsed.append(network) or parser(network, logger)
-    trt.Builder.build_serialized_network_to_stream = lambda self, network, *rest: (
-        built.append(network) or build(self, network, *rest)
-    )
+
+    def noting(build):
+        return lambda self, network, *rest: built.append(network) or build(self, network, *rest)
+
+    for name in ("build_serialized_network", "build_serialized_network_to_stream"):
+        setattr(trt.Builder, name, noting(getattr(trt.Builder, name)))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from trtfarm.core.engine_facts import Account
+from trtfarm.importer.external import release_mapped_pages
 from trtfarm.importer.tensorrt import IS_RTX, Logger, trt
 
 _NO_GPU = re.compile(r"Cuda Runtime.*(driver version is insufficient|no CUDA-capable device)", re.DOTALL)
@@ -43,6 +44,7 @@ class BuildLogger(Logger):
         elif self.has_gpu or not IS_RTX or not _NO_GPU.search(message):
             if _MEMORY.match(message):
                 self.account.append(message)
+                release_mapped_pages()  # The builder has copied the weights by now, and its peak is yet to come.
             super().log(severity, message)
 
     def clear(self) -> None:

@@ -212,7 +212,7 @@ def _build_engine(
         return _builder_error(imported)
     cache = compatibility.load_timing_caches(config, request.timing_caches) if info.times_kernels else None
 
-    built = compatibility.build_to_file(builder, imported.network, config, request.engine)
+    built = compatibility.build_to_file(builder, imported.network, config, request.engine, imported.weight_bytes)
     # The builder only warns when a profile's smallest or largest shapes cannot run.
     if reason := next(filter(_BAD_PROFILE.search, compatibility.LOGGER.errors + compatibility.LOGGER.warnings), None):
         message, hint = f"The model cannot run at the shapes given. {reason}", "Give shapes that the model can run at."

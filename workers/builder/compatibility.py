@@ -1,7 +1,6 @@
 """All that differs between TensorRT-RTX and the datacenter build, when it comes to building."""
 
 import ctypes
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,6 +17,9 @@ NAME = toolchains.name(trt.__name__, trt.__version__)
 
 # TensorRT holds on to the first logger that it is given, so a process has one.
 LOGGER = BuildLogger()
+
+# Streaming spares a copy of the engine, and takes 64 MiB in the builder and as much again in its bindings.
+_STREAM_BUFFERS = 128 << 20
 
 
 def set_up(setup: Setup) -> ToolchainInfo:
@@ -51,6 +53,8 @@ def _architectures(present: str | None) -> tuple[str, ...]:
 def _plugin(path: Path, *, load: bool) -> Plugin:
     if IS_RTX:
         raise ToolchainError(f"{NAME} cannot use plugins such as {path.name}. They need the datacenter TensorRT.")
+    import hashlib  # It loads OpenSSL, which takes 4 MB.
+
     try:
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -125,9 +129,10 @@ def load_timing_caches(config: Any, paths: Iterable[Path]) -> Any:
     return merged
 
 
-def build_to_file(builder: Any, network: Any, config: Any, path: Path) -> bool:
+def build_to_file(builder: Any, network: Any, config: Any, path: Path, weight_bytes: int | None = None) -> bool:
+    is_small = weight_bytes is not None and weight_bytes < _STREAM_BUFFERS
     with path.open("wb") as file:
-        if hasattr(builder, "build_serialized_network_to_stream"):
+        if not is_small and hasattr(builder, "build_serialized_network_to_stream"):
             return _stream(builder, network, config, file)
         plan = builder.build_serialized_network(network, config)
         if plan is not None:

@@ -50,6 +50,10 @@ class Imported:
     def ours(self) -> ImportResult | None:
         return self.owner if isinstance(self.owner, ImportResult) else None
 
+    @property
+    def weight_bytes(self) -> int | None:
+        return sum(array.nbytes for array in self.ours._network.held_weights) if self.ours else None
+
     def tensor_name(self, value: ir.Value) -> str | None:
         """That of the network's tensor for a node's output. NVIDIA's parser keeps the model's names."""
         if not self.ours or not (maker := value.producer()):
