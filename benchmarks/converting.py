@@ -18,6 +18,7 @@ from benchmarks.measure import Figure, command, ratios, timed
 from benchmarks.workloads import Workload
 
 PROGRAMS = Path(sys.executable).parent
+ROUNDS = 5  # The ratios are close to their targets, and a round is a tenth off now and then.
 BOUNDS = ("min", "opt", "max")
 
 

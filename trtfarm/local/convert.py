@@ -1,6 +1,8 @@
 """`convert`: a submission and its own private worker, in one process."""
 
+import math
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
@@ -75,16 +77,21 @@ class Conversion:
         watch = waiting.Watch(self._service, ids.show("batch", batch_id))
         *larger, smallest = uploads.grouped(self._specs)
         storing = self._store_in_background(smallest)  # It is built while the largest is stored.
-        for count, following in enumerate([*larger, None]):
-            while not wait([storing], _LOOK_SECONDS if self._worker else 0.02).done:
+        look_at = math.inf  # An empty batch would seem to be done.
+        for following in [*larger, None]:
+            is_stored = False
+            while not is_stored:
                 if self._worker is None and self._has_news.is_set():
                     self._start_worker(batch_id, wait=False)
-                elif self._worker and count:
+                if self._worker and time.monotonic() >= look_at:
                     self._step(batch_id, watch)
+                    look_at = time.monotonic() + _LOOK_SECONDS
+                is_stored = bool(wait([storing], 0.05).done)
             models = storing.result()
             if following:
                 storing = self._store_in_background(following)
             self._add(batch_id, models, choose)
+            look_at = min(look_at, time.monotonic() + _LOOK_SECONDS)
         while not self._step(batch_id, watch):
             assert self._worker is not None
             self._worker.progressed.wait(_LOOK_SECONDS)
