@@ -134,11 +134,15 @@ def writing_small(database: Database, contents: Mapping[str, bytes]) -> Iterator
 
 
 def read(database: Database, digest: str, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
-    """A blob's bytes from `start` up to `stop`. No chunk is given out before it has passed its check."""
+    """A blob's bytes from `start` up to `stop`.
+
+    No chunk is given out before it has passed its check, nor the last of a whole blob before its digest has.
+    """
     blob = _find(database, blobs.c.digest == digest, digest)
     stop = blob.bytes if stop is None else min(stop, blob.bytes)
     offsets = range(start - start % CHUNK_BYTES, stop, CHUNK_BYTES)
-    for offset, chunk in zip(offsets, _checked(database, blob, offsets), strict=True):
+    checked = _whole(database, blob) if (start, stop) == (0, blob.bytes) else _checked(database, blob, offsets)
+    for offset, chunk in zip(offsets, checked, strict=True):
         yield chunk.data[max(start - offset, 0) : stop - offset]
 
 
@@ -173,7 +177,7 @@ def _checked(database: Database, blob: AnyRow, offsets: range) -> Iterator[Chunk
         while True:
             store = database.stores.at(blob.store_url or "")
             chunk = store.read(blob, number, offset, min(offset + CHUNK_BYTES, blob.bytes))
-            if chunk == Chunk.of(number, chunk.data):
+            if chunk.is_sound(number):
                 break
             before, blob = blob, _find(database, blobs.c.id == blob.id, blob.digest)
             if failed == before == blob:
@@ -183,12 +187,16 @@ def _checked(database: Database, blob: AnyRow, offsets: range) -> Iterator[Chunk
 
 
 def _whole(database: Database, blob: AnyRow) -> Iterator[Chunk]:
-    hasher = blake3()
-    for chunk in _checked(database, blob, range(0, blob.bytes, CHUNK_BYTES)):
+    hasher, offsets, last = blake3(), range(0, blob.bytes, CHUNK_BYTES), []
+    for offset, chunk in zip(offsets, _checked(database, blob, offsets), strict=True):
         hasher.update(chunk.data)
-        yield chunk
+        if offset == offsets[-1]:
+            last.append(chunk)
+        else:
+            yield chunk
     if blob.digest not in (None, digests.of_hasher(hasher)):
         raise _mark_damaged(database, blob, "its digest differs")
+    yield from last
 
 
 def _complete(database: Database, blob_id: int, blob: Blob, store: Store) -> bool:

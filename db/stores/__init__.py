@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from blake3 import blake3
 from sqlalchemy import Connection
+from xxhash import xxh3_128_digest
 
 from trtfarm.core.errors import Conflict, Unavailable
 from trtfarm.db.sql import AnyRow
@@ -18,12 +19,19 @@ Commit = Callable[[Connection, Mapping[str, int]], None]
 
 
 class Chunk(NamedTuple):
+    """Its checksum finds damage, at a fifth of a digest's cost. Only the blob's digest would stop a forgery."""
+
     checksum: bytes
     data: bytes
 
     @classmethod
     def of(cls, number: int, data: bytes) -> "Chunk":
-        return cls(blake3(number.to_bytes(8, "little")).update(data).digest(CHECKSUM_BYTES), data)
+        return cls(xxh3_128_digest(data, seed=number), data)
+
+    def is_sound(self, number: int) -> bool:
+        """Older releases wrote a checksum of BLAKE3."""
+        older = blake3(number.to_bytes(8, "little"))
+        return self == self.of(number, self.data) or self.checksum == older.update(self.data).digest(CHECKSUM_BYTES)
 
 
 class Store(Protocol):

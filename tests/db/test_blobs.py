@@ -10,6 +10,7 @@ from trtfarm.db import blobs
 from trtfarm.db.schema.blobs import blobs as blob_rows
 from trtfarm.db.schema.blobs import chunks
 from trtfarm.db.schema.fleet import timing_caches
+from trtfarm.db.stores import Chunk
 
 DATA = random.Random(0).randbytes(350)
 DIGEST = digests.of_bytes(DATA)
@@ -77,6 +78,26 @@ def test_damage_is_never_served_and_storing_again_repairs_it(database, ledger, t
         blobs.put_file(database, tmp_path / "file")
         assert read(database, digest) == DATA[:size]
         assert blobs.missing(database, [digest], verify=True) == []
+
+
+def test_a_chunk_with_a_forged_checksum_never_completes_a_read(database, ledger):
+    blobs.put(database, [DATA])
+    ledger.execute(update(chunks).where(chunks.c.number == 1).values(Chunk.of(1, bytes(100))._asdict()))
+    served = bytearray()
+    with pytest.raises(Damaged, match="its digest differs"):
+        any(served.extend(piece) for piece in blobs.read(database, DIGEST))
+    assert len(served) == 300
+    assert blobs.missing(database, [DIGEST]) == [DIGEST]
+
+
+@pytest.mark.parametrize(
+    "checksum", ["103287309c23345ef5fd176fbd0ac6a5", "b47075fb4b6800b6ee06de18df03ea6f"], ids=["xxh3", "blake3"]
+)
+def test_each_checksum_that_farms_have_stored_still_holds_its_chunk_to_its_place(checksum):
+    stored = bytes.fromhex(checksum)
+    assert Chunk(stored, b"weights").is_sound(3)
+    assert not Chunk(stored, b"weights").is_sound(2)
+    assert not Chunk(stored, b"weighty").is_sound(3)
 
 
 def test_verifying_finds_damage_that_nobody_has_read(database, ledger):
