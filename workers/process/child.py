@@ -73,6 +73,10 @@ class Helper:
             fcntl.fcntl(ours, fcntl.F_SETPIPE_SZ, LOG_BUFFER)
 
     @property
+    def is_copy(self) -> bool:
+        return self._process is None
+
+    @property
     def alive(self) -> bool:
         """A helper speaks only when it is asked, so anything on its socket is the news of its death."""
         return not wait([self._control], 0)

@@ -142,10 +142,13 @@ class BuildProcess:
         try:
             info = self._ask(child, setup, start)
         except Stopped as stop:
+            was_copy = self._helper.is_copy
             if not self._closed and not self._helper.alive:
                 self._restart_helper()
             if self._info or stop.outcome == Outcome.CANCELLED:
                 raise
+            if was_copy and not self._helper.is_copy:  # It may never have been made, and then has no cause to give.
+                return self._ready_child(watch, plugins)
             raise ToolchainError(
                 "\n".join(["TensorRT could not be loaded:", *(start.last_lines or [str(stop)])])
             ) from None

@@ -228,9 +228,11 @@ process.run(request, on_phase=lambda phase: print(heavy & set(sys.modules), flus
 def test_a_tensorrt_that_cannot_load_is_an_error_of_the_set_up(tmp_path, monkeypatch):
     (tmp_path / "tensorrt.py").write_text("raise ImportError('libnvinfer.so.11: cannot open shared object file')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    with BuildProcess(tensorrt="datacenter") as process, pytest.raises(ToolchainError, match="libnvinfer") as raised:
-        process.describe()
-    assert "Traceback" not in str(raised.value)
+    with BuildProcess(tensorrt="datacenter") as first, BuildProcess(tensorrt="datacenter", beside=[first]) as copy:
+        for process in (copy, first):
+            with pytest.raises(ToolchainError, match="libnvinfer") as raised:
+                process.describe()
+            assert "Traceback" not in str(raised.value)
 
 
 def test_rtx_refuses_a_plugin_library(tmp_path):
