@@ -61,6 +61,16 @@ def alive(process):
     return False
 
 
+def builders_under(pid):
+    """The forked children that build. A helper, which forks them, leads its process group."""
+    found = []
+    for process in psutil.Process(pid).children(recursive=True):
+        with suppress(psutil.Error, ProcessLookupError):
+            if "trtfarm.workers.process.helper" in process.cmdline() and os.getpgid(process.pid) != process.pid:
+                found.append(process)
+    return found
+
+
 class Command(subprocess.Popen):
     """A `trtfarm` process in the background, with both of its outputs in one file."""
 
@@ -76,8 +86,7 @@ class Command(subprocess.Popen):
         return psutil.Process(self.pid).children(recursive=True)
 
     def builders(self):
-        """The forked children that build, as opposed to the helpers that fork them."""
-        return [process for process in self.descendants() if alive(process) and process.ppid() != self.pid]
+        return builders_under(self.pid)
 
     def stop(self):
         """Drain it, and give its exit code."""

@@ -13,7 +13,7 @@ import psutil
 import pytest
 from sqlalchemy import select, update
 
-from tests.farms import alive, open_site, slow_model, small_model, small_models
+from tests.farms import alive, builders_under, open_site, slow_model, small_model, small_models
 from tests.servers import wait_for
 from trtfarm.client import Damaged, Farm, FarmError
 from trtfarm.core import digests, ids, toolchains
@@ -136,14 +136,13 @@ def test_a_failed_gpu_leaves_service_and_its_job_goes_back(site, monkeypatch):
     """The worker is told of a GPU that is not there, so the health probe after a crash really fails."""
     absent = gpus.Gpu(0, f"GPU-absent-{os.getpid()}", "absent", "sm86", 1 << 30)
     monkeypatch.setattr(gpus, "discover", lambda: gpus.Discovery((absent,), "13.0"))
-    stop, before = threading.Event(), psutil.Process().children(recursive=True)
+    stop, before = threading.Event(), builders_under(os.getpid())
     with ThreadPoolExecutor(1) as pool, Farm(**site.settings) as farm:
         working = pool.submit(farm.worker, gpu="0", stop=stop)
         try:
             job = start_slow_build(site)
-            for child in psutil.Process().children(recursive=True):
-                if child not in before and child.ppid() != os.getpid():
-                    child.kill()
+            (builder,) = set(builders_under(os.getpid())) - set(before)
+            builder.kill()
             with pytest.raises(FarmError, match="every GPU of this worker has failed"):
                 working.result(240)
         finally:
