@@ -102,7 +102,7 @@ def test_a_large_model_that_is_sure_to_be_new_is_hashed_only_as_it_is_stored(sit
     assert hashed.call_count == 2
 
 
-def test_the_smallest_model_is_built_while_the_largest_is_stored(site, tmp_path, monkeypatch):
+def test_a_small_model_is_built_while_the_largest_is_stored(site, tmp_path, monkeypatch):
     small_model(tmp_path / "models" / "large.onnx", width=2100)
     small_model(tmp_path / "models" / "small.onnx")
     store, heard = uploads.store, []

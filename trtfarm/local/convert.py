@@ -75,10 +75,11 @@ class Conversion:
 
     def _build(self, batch_id: int, choose: intake.Chooser) -> None:
         watch = waiting.Watch(self._service, ids.show("batch", batch_id))
-        *larger, smallest = uploads.grouped(self._specs)
-        storing = self._store_in_background(smallest)  # It is built while the largest is stored.
+        groups = uploads.grouped(self._specs)
+        # A small one is built while the largest is stored. The smallest stays last, so that the slots end together.
+        storing = self._store_in_background(groups.pop(-2 if len(groups) > 2 else -1))
         look_at = math.inf  # An empty batch would seem to be done.
-        for following in [*larger, None]:
+        for following in [*groups, None]:
             is_stored = False
             while not is_stored:
                 if self._worker is None and self._has_news.is_set():
