@@ -37,7 +37,7 @@ def _wait_and_write(attempt: Attempt, options: object, scratch: Path) -> BuildRe
 
 def _work(settings: dict[str, Any], toolchain: ToolchainInfo) -> None:
     process = MagicMock()
-    process().__enter__().describe = lambda: toolchain
+    process().__enter__().configure_mock(describe=lambda: toolchain, gpu=None)
     with patch.object(slots, "BuildProcess", process), patch.object(Attempt, "_build", _wait_and_write):
         Farm(**settings).worker(slots=SLOTS)
 

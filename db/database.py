@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from trtfarm.db.stores.choosing import Stores
 
 _BUSY_SECONDS = 60
-_RUN_SECONDS = 0.4
+_RUN_SECONDS = 0.5
 _LIBC, _SYNC_FILE_RANGE_WRITE = CDLL(None), 2
 _SQLITE_PRAGMAS = (
     "page_size = 65536",  # Large pages write blobs more than twice as fast. It must come before WAL.
